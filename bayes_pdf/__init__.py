@@ -1,0 +1,1 @@
+"""Parton distributions with calibrated error bands from Mellin moments."""

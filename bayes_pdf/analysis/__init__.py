@@ -1,0 +1,1 @@
+"""What a result says: pulls, predictions and the reach of the data."""

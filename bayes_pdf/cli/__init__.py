@@ -1,0 +1,27 @@
+"""The ``bayes-pdf`` command. Each command imports its physics only when it runs."""
+
+import sys
+
+import typer
+
+from bayes_pdf.errors import BayesPdfError
+
+app = typer.Typer(
+    help="Parton distributions with calibrated error bands from Mellin moments.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except BayesPdfError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

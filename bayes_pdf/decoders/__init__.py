@@ -1,0 +1,1 @@
+"""Decoder networks, their training and their storage."""

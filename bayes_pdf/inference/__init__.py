@@ -1,0 +1,1 @@
+"""The NumPyro model and the methods that sample it."""

@@ -1,0 +1,1 @@
+"""Measurement tables, LHAPDF sets and result files."""

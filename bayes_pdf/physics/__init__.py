@@ -1,0 +1,1 @@
+"""The grid, flavours, hadrons, observables and families of curves."""

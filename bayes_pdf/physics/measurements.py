@@ -1,0 +1,102 @@
+"""Measurements: observables with values and one covariance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayes_pdf.errors import InputError
+from bayes_pdf.physics.grid import Floats, X
+from bayes_pdf.physics.hadrons import PROTON, Hadron
+from bayes_pdf.physics.observables import Observable
+
+MAX_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Row:
+    observable: Observable
+    value: float
+    error: float
+    origin: str = ""
+    """Where the row came from, for messages: ``moments.csv, row 3``."""
+    label: str = ""
+    """The user's own words about the row, such as its source."""
+
+    def __post_init__(self) -> None:
+        where = self.origin or str(self.observable)
+        if not np.isfinite(self.value):
+            raise InputError(f"{where}: the value is {self.value}, not a finite number.")
+        if not (np.isfinite(self.error) and self.error > 0):
+            raise InputError(f"{where}: the error is {self.error:g}; it must be above zero.")
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    rows: tuple[Row, ...]
+    scale: float
+    """The MS-bar scale of every row, in GeV."""
+    hadron: Hadron = PROTON
+    polarization: str = "unpolarized"
+    correlation: Floats | None = None
+    """The rows' correlation matrix as given, possibly singular. None for independent rows."""
+    notes: tuple[str, ...] = ()
+    """Choices made in reading, which the summary repeats and the result records."""
+
+    def __post_init__(self) -> None:
+        count = len(self.rows)
+        if not 0 < count <= MAX_ROWS:
+            raise InputError(f"Expected 1 to {MAX_ROWS} measurements, received {count}.")
+        if not (np.isfinite(self.scale) and self.scale > 0):
+            raise InputError(f"The scale must be a positive number of GeV, not {self.scale}.")
+        if self.correlation is not None and self.correlation.shape != (count, count):
+            raise InputError(
+                f"Expected a {count} by {count} correlation matrix,"
+                f" received shape {self.correlation.shape}."
+            )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def values(self) -> Floats:
+        return np.array([row.value for row in self.rows], float)
+
+    @property
+    def errors(self) -> Floats:
+        return np.array([row.error for row in self.rows], float)
+
+    @cached_property
+    def flavors(self) -> tuple[str, ...]:
+        """The hadron's curves that some row depends on."""
+        touched = self.weights(self.hadron.flavors).any(axis=(0, 2))
+        return tuple(f for f, used in zip(self.hadron.flavors, touched, strict=True) if used)
+
+    def weights(self, flavors: Sequence[str]) -> Floats:
+        """W[row, flavor, x], whose contraction with the curves predicts the rows."""
+        weights = np.zeros((len(self), len(flavors), len(X)))
+        for index, row in enumerate(self.rows):
+            for curve, vector in row.observable.weights().items():
+                for flavor, sign in self.hadron.reduce({curve: 1.0}).items():
+                    if flavor in flavors:
+                        weights[index, flavors.index(flavor)] += sign * vector
+        return weights
+
+    def describe(self, index: int) -> str:
+        """One row for a message: where it stands, how it was read and what it says."""
+        row = self.rows[index]
+        where = row.origin or f"row {index + 1}"
+        return f"{where}: {row.observable} is {with_error(row.value, row.error)}"
+
+
+def with_error(value: float, error: float) -> str:
+    """A number as papers print it, with two digits of error: ``0.2610(67)``."""
+    if not error > 1e-12 * abs(value):
+        return f"{value:.6g}"
+    decimals = 1 - int(np.floor(np.log10(float(f"{error:.1e}"))))
+    if decimals <= 0:
+        return f"{value:.0f}({error:.0f})"
+    if decimals == 1:
+        return f"{value:.1f}({error:.1f})"
+    return f"{value:.{decimals}f}({error * 10**decimals:.0f})"

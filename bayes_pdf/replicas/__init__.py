@@ -1,0 +1,1 @@
+"""The replica set and its statistics."""

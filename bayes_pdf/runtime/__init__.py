@@ -1,0 +1,1 @@
+"""Precision, caches, threads, progress and safe writes."""

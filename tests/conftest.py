@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public data sets that cannot be shipped."""
+    folder = os.environ.get("BAYES_PDF_TEST_DATA")
+    if not folder:
+        pytest.skip("BAYES_PDF_TEST_DATA is unset")
+    return Path(folder)
