@@ -77,9 +77,8 @@ def parse_flavor(
 
 def format_flavor(terms: Mapping[str, float]) -> str:
     """The explicit spelling of a combination, which ``parse_flavor`` reads back."""
-    text = " ".join(
-        f"{'-' if coefficient < 0 else '+'} {'' if abs(coefficient) == 1 else f'{abs(coefficient):g}'}"
-        f"{curve}"
-        for curve, coefficient in terms.items()
-    )
-    return text[2:] if text.startswith("+") else "-" + text[2:]
+    text = ""
+    for curve, coefficient in terms.items():
+        size = "" if abs(coefficient) == 1 else f"{abs(coefficient):g}"
+        text += f" {'-' if coefficient < 0 else '+'} {size}{curve}"
+    return text[3:] if text.startswith(" +") else "-" + text[3:]
