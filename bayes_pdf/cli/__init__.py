@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from bayes_pdf.cli.moments import moments
 from bayes_pdf.errors import BayesPdfError
 
 app = typer.Typer(
@@ -12,6 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(moments)
 
 
 @app.callback()

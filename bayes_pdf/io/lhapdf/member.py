@@ -98,7 +98,7 @@ class Member:
             end = self._next_separator(start)
             indices = filled[np.searchsorted(filled, start) : np.searchsorted(filled, end)]
             if b"".join(self._lines[start:end]).translate(None, _NUMBER_BYTES):
-                for index in indices:
+                for index in indices.tolist():
                     self._numbers(index)
             if len(indices):
                 subgrids.append(self._subgrid(indices, end))
@@ -170,9 +170,9 @@ def _scale_weights(knots: tuple[float, ...], scale: float) -> tuple[list[int], F
         return [], np.ones(0)
     # A repeated knot marks a threshold, where the curves may jump. No spline may cross one.
     stretch = np.cumsum(np.diff(q, prepend=0) == 0)
-    above = np.searchsorted(q, scale)
+    above = int(np.searchsorted(q, scale))
     smooth = np.flatnonzero(stretch == stretch[above])
     # Four knots keep the kink of an unmarked threshold from ringing through the whole subgrid.
-    first = max(min(above - 2 - smooth[0], len(smooth) - 4), 0)
+    first = max(min(above - 2 - int(smooth[0]), len(smooth) - 4), 0)
     columns = smooth[first : first + 4]
     return columns.tolist(), CubicSpline(np.log(q[columns]), np.eye(len(columns)))(np.log(scale))

@@ -122,7 +122,9 @@ def _errors_of_set(
     covariance = pdf.covariance(members)
     errors = np.sqrt(np.diag(covariance))
     if len(fixed := np.flatnonzero(errors <= _ROUNDING * np.abs(members[0]))):
-        raise InputError(f"The members of {pdf.name} give {moments[fixed[0]]} no error. {remedy}")
+        raise InputError(
+            f"The members of {pdf.name} give {moments[int(fixed[0])]} no error. {remedy}"
+        )
     correlation = np.clip(covariance / np.outer(errors, errors), -1, 1)
     np.fill_diagonal(correlation, 1)
     return errors, correlation
