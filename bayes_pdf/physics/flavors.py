@@ -5,16 +5,19 @@ bare ``u`` or ``u-d`` takes that parity, while ``u+`` or ``u+ - d+`` is taken as
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
+
+import numpy as np
 
 from bayes_pdf.errors import InputError
 from bayes_pdf.physics.hadrons import GLUON, Hadron
 
 # A sign after a quark is its parity only when another sign, or nothing, follows.
 _TERM = re.compile(
-    r"(?P<sign>^[+-]?|[+-])(?:(?P<factor>\d+\.?\d*|\.\d+)\*?)?"
-    r"(?:(?P<gluon>g)|(?P<quark>[udsc])(?P<kind>_?bar|_?v(?:al)?|[+-](?=[+-]|$))?)"
+    r"(?P<sign>^[+-]?|[+-])(?:(?P<factor>\d+(?:\.\d*)?|\.\d+)\*?)?"
+    r"(?:(?P<gluon>g)|(?P<quark>[udsc])(?P<kind>_?bar|_?v(?:al(?:ence)?)?|[+-](?=[+-]|$))?)"
 )
 _WORDS = {
     "gluon": "g",
@@ -22,11 +25,14 @@ _WORDS = {
     "down": "d",
     "strange": "s",
     "charm": "c",
-    "isovector": "u-d",
-    "plus": "+",
-    "minus": "-",
+    "^isovector$": "u-d",
+    "_?plus": "+",
+    "_?minus": "-",
+    "[\u0304\u0305]": "bar",  # the accent of ū
+    r"(?:\\bar|\\overline|anti-?)([udsc])": r"\1bar",
 }
-_SYMBOLS = str.maketrans({"−": "-", "–": "-", "⁻": "-", "⁺": "+"} | dict.fromkeys("^{}$ \t\xa0"))
+_SYMBOLS = str.maketrans("−–‐‑", "----", "^{}$")
+_POLARIZED = re.compile(r"Δ|∆|δ|\\?[Dd]elta_?")
 
 
 def lattice_parity(power: int, polarization: str = "unpolarized") -> str:
@@ -42,8 +48,7 @@ def parse_flavor(
     A bare or ``_v`` flavour of a meson means its valence parton, so the kaon's ``s`` at an even
     power is s̄ − s. Next to an antiquark, as in ``u - ubar``, a bare flavour is the quark alone.
     """
-    spelled = re.sub("|".join(_WORDS), lambda word: _WORDS[word[0]], text.lower())
-    spelled = spelled.translate(_SYMBOLS)
+    spelled = _spelled(text, polarization)
     matches = list(_TERM.finditer(spelled))
     if not matches or "".join(match[0] for match in matches) != spelled:
         raise InputError(
@@ -75,10 +80,23 @@ def parse_flavor(
     return {curve: coefficient for curve, coefficient in terms.items() if coefficient}
 
 
+def _spelled(text: str, polarization: str) -> str:
+    """The combination in the few symbols that ``_TERM`` knows."""
+    spelled, marks = _POLARIZED.subn("", text)
+    if marks and polarization == "unpolarized":
+        raise InputError(
+            f"flavor {text!r} is polarized. Give the polarization, helicity or transversity."
+        )
+    spelled = "".join(unicodedata.normalize("NFKD", spelled).lower().translate(_SYMBOLS).split())
+    for pattern, symbol in _WORDS.items():
+        spelled = re.sub(pattern, symbol, spelled)
+    return spelled
+
+
 def format_flavor(terms: Mapping[str, float]) -> str:
     """The explicit spelling of a combination, which ``parse_flavor`` reads back."""
     text = ""
     for curve, coefficient in terms.items():
-        size = "" if abs(coefficient) == 1 else f"{abs(coefficient):g}"
-        text += f" {'-' if coefficient < 0 else '+'} {size}{curve}"
+        size = np.format_float_positional(abs(coefficient), trim="-")
+        text += f" {'-' if coefficient < 0 else '+'} {'' if size == '1' else size}{curve}"
     return text[3:] if text.startswith(" +") else "-" + text[3:]
