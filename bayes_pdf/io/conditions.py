@@ -37,6 +37,8 @@ def shared_choice[T](
         notes.append(
             f"Rows with a blank {role} are taken as {stated[0].text(role)}, like the rest."
         )
+    if chosen is None and records[0].all(role):
+        notes.append(f"The {role} column is blank, so the default is used.")
     return chosen
 
 

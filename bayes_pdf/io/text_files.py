@@ -12,7 +12,7 @@ MAX_LINES = 100_000
 # A spreadsheet's #N/A or #DIV/0! is a broken cell, which must not vanish as a comment.
 HASH_COMMENT = r"#(?!(?i:N/A|NV\b|[A-Z/0]+[!?])|#+(?:[,;]|$))"
 COMMENT = re.compile(rf"""[\s"',;|]*(?:#+\s|#+$|{HASH_COMMENT}|%|//)""")
-_BLANK_OR_RULE = re.compile(r"""[\s"',;|:=+_*-]*""")
+_BLANK_OR_RULE = re.compile(r"""[\s"',;|:=+_*-]*|```\w*\s*""")
 _OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".numbers", ".json", ".yaml", ".yml", ".npz", ".h5"}
 
 
