@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from bayes_pdf.cli.infer import infer
 from bayes_pdf.cli.moments import moments
+from bayes_pdf.cli.rebuild import rebuild_decoder
 from bayes_pdf.errors import BayesPdfError
 
 app = typer.Typer(
@@ -13,12 +15,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(moments)
-
-
-@app.callback()
-def _group() -> None:
-    pass
+for command in (infer, moments, rebuild_decoder):
+    app.command()(command)
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ DX: Floats = _step * _STRETCH * np.cosh(_u) * X * (1 - X)
 """Quadrature weights: ``DX @ f`` is the integral of f over (0, 1)."""
 
 
-def moment_weights(power: int) -> Floats:
+def moment_weights(power: int | np.ndarray) -> Floats:
     """Weights w such that w @ xq is the integral of x**power * q(x) over (0, 1)."""
     return DX * X ** (power - 1.0)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 from bayes_pdf.errors import InputError
-from bayes_pdf.physics.flavors import format_flavor, parse_flavor
+from bayes_pdf.physics.flavors import format_flavor, lattice_parity, parse_flavor
 from bayes_pdf.physics.grid import Floats, moment_weights
-from bayes_pdf.physics.hadrons import Hadron
+from bayes_pdf.physics.hadrons import GLUON, Hadron
 
 MAX_POWER = 40
 
@@ -47,9 +47,33 @@ class Moment:
     def flavor(self) -> str:
         return format_flavor(dict(self.terms))
 
+    def shifted(self, steps: int, hadron: Hadron) -> Self:
+        """The same flavours at another power. Those that obey the parity rule go on obeying it."""
+        parity = lattice_parity(self.power)
+        flavor = self.flavor
+        if all(curve == GLUON or curve.endswith(parity) for curve, _ in self.terms):
+            flavor = format_flavor(
+                {c[0]: -k if hadron.numbers.get(c, 0) < 0 else k for c, k in self.terms}
+            )
+        return self.parse(flavor, self.power + steps, hadron)
+
     def weights(self) -> dict[str, Floats]:
         return {curve: factor * moment_weights(self.power) for curve, factor in self.terms}
 
     def __str__(self) -> str:
         operator = {0: "1", 1: "x"}.get(self.power, f"x^{self.power}")
         return f"<{operator}> of {self.flavor}"
+
+
+@dataclass(frozen=True, eq=False)
+class Tabulated:
+    """Any linear functional, given by its weights on the grid."""
+
+    name: str
+    vectors: Mapping[str, Floats]
+
+    def weights(self) -> Mapping[str, Floats]:
+        return self.vectors
+
+    def __str__(self) -> str:
+        return self.name

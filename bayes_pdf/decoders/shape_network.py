@@ -1,0 +1,42 @@
+"""The shipped decoder's network: a few standard normals in, one log shape out."""
+
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+from jax import Array
+
+LATENTS = 8
+COMPONENTS = 15
+
+
+class SkipNetwork(nn.Module):
+    """A linear map plus a bounded correction, so that far from its training it stays linear."""
+
+    outputs: int
+    hidden: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, inputs: Array) -> Array:
+        features = inputs
+        for width in self.hidden:
+            features = nn.tanh(nn.Dense(width)(features))
+        correction = nn.Dense(self.outputs, kernel_init=nn.initializers.zeros)(features)
+        return nn.Dense(self.outputs, use_bias=False, name="skip")(inputs) + correction
+
+
+NETWORK = SkipNetwork(COMPONENTS, (48,))
+
+
+class ShapeDecoder(NamedTuple):
+    """A trained decoder for one law of shapes."""
+
+    params: Any
+    mean: Array
+    """[x]"""
+    components: Array
+    """[component, x]: the network's outputs are their coefficients."""
+    residual: Array
+    """[mode, x]: with standard normal coefficients, the relative error of a decoded shape."""
+
+    def log_shape(self, latent: Array) -> Array:
+        return self.mean + NETWORK.apply({"params": self.params}, latent) @ self.components

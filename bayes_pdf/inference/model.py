@@ -1,0 +1,70 @@
+"""The NumPyro model: a prior's curves, their integrals, and the data."""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+
+from bayes_pdf import priors
+from bayes_pdf.errors import InputError
+from bayes_pdf.physics.measurements import Measurements
+from bayes_pdf.physics.noise import CORRELATION_FLOOR, conservative_noise
+from bayes_pdf.priors.base import Prior
+
+
+def model(
+    data: Measurements,
+    prior: str | Prior = "decoder",
+    *,
+    correlation_floor: float = CORRELATION_FLOOR,
+) -> Callable[[], None]:
+    """The plain NumPyro model whose posterior ``infer`` samples. It takes no arguments.
+
+    The deterministic site ``xf`` holds x·q[flavor, x], in the order of the prior's ``flavors``,
+    and ``prediction`` holds the rows that those curves give. The observed site is ``data``.
+    """
+    chosen = prior_for(data, prior)
+    weights, values = data.weights(chosen.flavors), data.values
+    scale_tril = np.linalg.cholesky(conservative_noise(data, correlation_floor).covariance)
+
+    def posterior_model() -> None:
+        xf = numpyro.deterministic("xf", chosen.sample(chosen.flavors))
+        prediction = numpyro.deterministic("prediction", jnp.tensordot(weights, xf))
+        numpyro.sample(
+            "data", dist.MultivariateNormal(prediction, scale_tril=scale_tril), obs=values
+        )
+
+    return posterior_model
+
+
+def prior_for(data: Measurements, prior: str | Prior) -> Prior:
+    """The prior to use for these data, once it is known to describe them."""
+    if not isinstance(data, Measurements):
+        raise InputError(f"Expected the result of read_data, received a {type(data).__name__}.")
+    if data.polarization != "unpolarized":
+        raise InputError(
+            f"The data are {data.polarization} moments, and the priors describe only unpolarized"
+            " distributions."
+        )
+    if not isinstance(prior, Prior):
+        prior = priors.prior(prior, hadron=data.hadron, scale=data.scale)
+    if prior.hadron != data.hadron or not np.isclose(prior.scale, data.scale):
+        raise InputError(
+            f"The prior is for the {prior.hadron.name} at {prior.scale:g} GeV, but the data are"
+            f" for the {data.hadron.name} at {data.scale:g} GeV."
+        )
+    missing = [flavor for flavor in data.flavors if flavor not in prior.flavors]
+    if missing:
+        rows = np.flatnonzero(data.weights(missing).any(axis=(1, 2)))
+        raise InputError(
+            "\n".join(map(data.describe, rows))
+            + f"\nThis prior has no {' or '.join(missing)}; it has {', '.join(prior.flavors)}."
+        )
+    if not data.flavors:
+        raise InputError(
+            "\n".join(map(data.describe, range(len(data))))
+            + f"\nIn the {data.hadron.name} these are zero for every curve: there is nothing to fit."
+        )
+    return prior

@@ -1,0 +1,114 @@
+"""The model's density, in the form that the samplers work on.
+
+It is the density of ``model`` with two things integrated out: the latents that no row depends on,
+and a Gaussian residual where the prior has one. ``completion`` draws both back exactly.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.flatten_util import ravel_pytree
+from numpyro import factor, handlers
+from numpyro.distributions import biject_to
+from numpyro.infer.util import potential_energy
+
+from bayes_pdf.inference.marginal import marginal_misfit
+from bayes_pdf.physics.grid import Floats
+from bayes_pdf.physics.measurements import Measurements
+from bayes_pdf.physics.noise import Noise
+from bayes_pdf.priors.base import ConditionallyGaussianPrior, GaussianCurves, Prior
+from bayes_pdf.runtime.programs import Program, as_argument
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A prior and whitened data. Programs take it as an argument, so new data compile nothing."""
+
+    held_prior: Any
+    weights: Floats
+    """[row, flavor, x]"""
+    values: Floats
+    flavors: tuple[str, ...] = field(metadata={"static": True})
+    """The curves that the rows depend on."""
+    all_flavors: tuple[str, ...] = field(metadata={"static": True})
+
+    @classmethod
+    def create(cls, prior: Prior, data: Measurements, noise: Noise) -> Self:
+        whitening = noise.whitening()
+        weights = np.tensordot(whitening, data.weights(data.flavors), 1)
+        return cls(
+            as_argument(prior), weights, whitening @ data.values, data.flavors, prior.flavors
+        )
+
+    def with_rows(self, data: Measurements, noise: Noise, rows: np.ndarray) -> Self:
+        """The same problem, in arrays of the same shape, with only these rows counting."""
+        whitening = np.zeros((len(data), len(data)))
+        whitening[np.ix_(rows, rows)] = noise.whitening(rows)
+        weights = np.tensordot(whitening, data.weights(self.flavors), 1)
+        return replace(self, weights=weights, values=whitening @ data.values)
+
+    def tempered(self, strength: float) -> Self:
+        """The same problem with the errors divided by ``strength``. At zero it is the prior."""
+        return replace(self, weights=strength * self.weights, values=strength * self.values)
+
+    @property
+    def prior(self) -> Prior:
+        return self.held_prior.value
+
+    def potential(self, position: Array) -> tuple[Array, Array]:
+        """Minus the log density at an unconstrained position, and the data's χ² there."""
+        misfit = []
+
+        def collapsed_model() -> None:
+            curves = self.curves(self.flavors)
+            if isinstance(curves, GaussianCurves):
+                chi2, log_det = marginal_misfit(curves, self.weights, self.values)
+            else:
+                chi2, log_det = ((self.values - jnp.tensordot(self.weights, curves)) ** 2).sum(), 0
+            misfit.append(chi2)
+            factor("data", -0.5 * (chi2 + log_det))
+
+        return potential_energy(collapsed_model, (), {}, self.unravel(position)), misfit[0]
+
+    def curves(self, flavors: tuple[str, ...]) -> GaussianCurves | Array:
+        """The prior's fragment, less its Gaussian residual."""
+        if isinstance(self.prior, ConditionallyGaussianPrior):
+            return self.prior.conditional(flavors)
+        return self.prior.sample(flavors)
+
+    def unravel(self, position: Array) -> dict[str, Array]:
+        """The unconstrained value of each site that the samplers move."""
+        return ravel_pytree(self.origin)[1](position)
+
+    @cached_property
+    def origin(self) -> dict[str, Floats]:
+        def unconstrained() -> dict[str, Array]:
+            sites = latent_sites(lambda: self.curves(self.flavors))
+            return {name: biject_to(s["fn"].support).inv(s["value"]) for name, s in sites.items()}
+
+        return {name: np.zeros(site.shape) for name, site in jax.eval_shape(unconstrained).items()}
+
+
+def latent_sites(fragment: Callable[[], Any]) -> dict[str, Any]:
+    trace = handlers.trace(handlers.seed(fragment, 0)).get_trace()
+    return {
+        n: site for n, site in trace.items() if site["type"] == "sample" and not site["is_observed"]
+    }
+
+
+@Program
+def origin(problem: Problem) -> Array:
+    return ravel_pytree(problem.origin)[0]
+
+
+@Program
+def potential_and_gradient(problem: Problem, position: Array) -> tuple[Array, Array, Array]:
+    (potential, chi2), gradient = jax.value_and_grad(problem.potential, has_aux=True)(position)
+    return potential, gradient, chi2

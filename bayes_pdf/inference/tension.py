@@ -1,0 +1,134 @@
+"""Whether any curve of the prior fits the data, and which rows are to blame if none does."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+from scipy.special import chdtrc, ndtri
+
+from bayes_pdf.errors import FitError, InputError
+from bayes_pdf.inference.problem import Problem
+from bayes_pdf.inference.whitening import find_mode
+from bayes_pdf.physics.measurements import Measurements, Row
+from bayes_pdf.physics.noise import Noise
+from bayes_pdf.physics.observables import Moment
+
+TENSION_LIMIT = 4.9
+"""In σ: data from the prior pass all but once in a million times."""
+
+_MOST_CONFLICTS = 6
+
+
+def significance(misfit: float, rows: int) -> float:
+    """A χ² as the two-sided number of σ that is as improbable."""
+    return float(-ndtri(max(chdtrc(rows, misfit), 1e-300) / 2))
+
+
+def refuse(problem: Problem, data: Measurements, noise: Noise, tension: float) -> FitError:
+    """The error for data beyond ``TENSION_LIMIT``, naming the rows and the likely slip."""
+
+    def in_conflict(rows: list[int]) -> bool:
+        return bool(rows) and _too_far(problem.with_rows(data, noise, np.array(rows)), len(rows))
+
+    blamed: list[int] = []
+    for _ in range(_MOST_CONFLICTS):
+        others = [row for row in range(len(data)) if row not in blamed]
+        if blamed and not in_conflict(others):
+            break
+        blamed += _smallest_conflict(others, in_conflict)
+    distance = f"{tension:.1f}σ" if tension < 30 else "over 30σ"
+    return unfit(
+        data, sorted(blamed), f"the best is {distance} away", *_slips(problem, data, noise)
+    )
+
+
+def unfit(data: Measurements, rows: list[int], finding: str, *hints: str) -> FitError:
+    """The error that says that no curve fits these rows."""
+    causes = list(dict.fromkeys(_broken_laws(data, [data.rows[row] for row in rows])))
+    advice = hints or ("Check the values, their errors, the flavours, the hadron and the scale.",)
+    lines = [
+        f"No curve of the prior fits these data for the {data.hadron.name} ({finding}).",
+        *map(data.describe, rows),
+        *causes,
+        *advice,
+    ]
+    return FitError("\n".join(lines))
+
+
+def _too_far(problem: Problem, rows: int) -> bool:
+    return not significance(find_mode(problem).misfit, rows) < TENSION_LIMIT
+
+
+def _smallest_conflict(rows: list[int], in_conflict: Callable[[list[int]], bool]) -> list[int]:
+    """Drop rows, in ever smaller groups, for as long as the rest still conflict."""
+    size = len(rows)
+    while size > 1:
+        size = -(-size // 2)
+        for group in [rows[start : start + size] for start in range(0, len(rows), size)]:
+            rest = [row for row in rows if row not in group]
+            if in_conflict(rest):
+                rows = rest
+    return rows
+
+
+def _slips(problem: Problem, data: Measurements, noise: Noise) -> Iterator[str]:
+    """Common slips, offered only where undoing them makes the data fit."""
+
+    def fits(changed: Measurements, changed_noise: Noise) -> bool:
+        if not changed.flavors or not set(changed.flavors) <= set(problem.all_flavors):
+            return False
+        return not _too_far(Problem.create(problem.prior, changed, changed_noise), len(data))
+
+    if abs(data.values).max() > 1:
+        rows = tuple(replace(row, value=row.value / 100) for row in data.rows)
+        if fits(replace(data, rows=rows), replace(noise, covariance=noise.covariance / 1e4)):
+            yield "Are these percentages? Divided by 100, they fit."
+            return
+    for steps, direction in ((-1, "lowered"), (1, "raised")):
+        try:
+            rows = tuple(_shifted(row, steps, data) for row in data.rows)
+        except InputError:
+            continue
+        if fits(replace(data, rows=rows), noise):
+            yield (
+                f"Are the powers off by one? With each {direction} by one, they fit. The index"
+                " convention is the integral of x^power q(x), so power 1 is the momentum fraction."
+            )
+
+
+def _shifted(row: Row, steps: int, data: Measurements) -> Row:
+    if not isinstance(row.observable, Moment):
+        return row
+    return replace(row, observable=row.observable.shifted(steps, data.hadron))
+
+
+def _broken_laws(data: Measurements, rows: list[Row]) -> Iterator[str]:
+    """The laws, true of any positive distribution, that these rows' central values break."""
+    hadron = data.hadron
+    single: list[tuple[str, int, float]] = []
+    for row in rows:
+        if not isinstance(row.observable, Moment):
+            continue
+        terms, power = hadron.reduce(dict(row.observable.terms)), row.observable.power
+        if power == 0 or not terms:
+            fixed = sum(hadron.numbers.get(curve, 0) * factor for curve, factor in terms.items())
+            rule = "number sum rule" if terms else "prior"
+            yield f"The {rule} of the {hadron.name} fixes {row.observable} at {fixed:g}."
+        elif abs(row.value) > max(map(abs, terms.values())):
+            yield "That takes a momentum fraction above 1."
+        elif len(terms) == 1:
+            ((curve, factor),) = terms.items()
+            single.append(
+                (curve, power, row.value / factor * np.sign(hadron.numbers.get(curve, 1)))
+            )
+
+    if any(value < 0 for _, _, value in single):
+        yield "A positive distribution has no moment of that sign."
+    momenta = {curve: value for curve, power, value in single if power == 1}
+    total = sum(factor * momenta.get(curve, 0) for curve, factor in hadron.momentum_rule.items())
+    if total > 1:
+        yield f"The momentum fractions add up to {total:.3g}, above 1."
+    for (low, n, below), (high, m, above) in permutations(single, 2):
+        if low[0] == high[0] and (low == high or low.endswith("+")) and n < m and above > below:
+            yield "The moments of a positive distribution fall as the power rises; these do not."

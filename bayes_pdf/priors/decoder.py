@@ -1,0 +1,58 @@
+"""The default prior: the shipped decoder draws each shape, and the hadron combines them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from bayes_pdf.decoders.shape_network import LATENTS, ShapeDecoder
+from bayes_pdf.decoders.shipped import load_shape_decoders
+from bayes_pdf.physics import broad
+from bayes_pdf.physics.anatomy import anatomy
+from bayes_pdf.physics.hadrons import Hadron
+from bayes_pdf.physics.shapes import evolution_time
+from bayes_pdf.priors.base import ConditionallyGaussianPrior, GaussianCurves, standard_normal
+from bayes_pdf.priors.parametric import sample_partons
+
+_LARGEST_LOSS = 0.95
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class DecoderPrior(ConditionallyGaussianPrior):
+    time: float
+    decoders: dict[str, ShapeDecoder]
+    """One for each law of shapes that the hadron uses."""
+
+    @classmethod
+    def create(cls, hadron: Hadron, scale: float) -> Self:
+        trained = load_shape_decoders()
+        laws = anatomy(hadron.name, hadron.flavors).laws
+        return cls(hadron, scale, evolution_time(scale), {law: trained[law] for law in laws})
+
+    def conditional(self, flavors: Sequence[str]) -> GaussianCurves:
+        body = anatomy(self.hadron.name, tuple(flavors))
+        decoders = [self.decoders[law] for law in body.laws]
+        log_shapes = [
+            decoder.log_shape(standard_normal(shape, LATENTS))
+            for shape, decoder in zip(body.shapes, decoders, strict=True)
+        ]
+        partons = sample_partons(body, log_shapes, self.time)
+
+        def changes(residual: Array) -> broad.Curves:
+            log_changes = [r @ d.residual for r, d in zip(residual, decoders, strict=True)]
+            return broad.perturbation(body, partons, log_changes)
+
+        def safe_share(residual: Array) -> Array:
+            loss = jnp.max(-jnp.stack(changes(residual)) / (jnp.stack(partons) + 1e-30))
+            return _LARGEST_LOSS / jnp.maximum(loss, _LARGEST_LOSS)
+
+        return GaussianCurves(
+            mean=broad.flavor_curves(body, partons),
+            shift=lambda residual: broad.flavor_curves(body, changes(residual)),
+            residual_shape=(len(decoders), len(decoders[0].residual)),
+            safe_share=safe_share,
+        )

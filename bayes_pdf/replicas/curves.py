@@ -1,0 +1,74 @@
+"""Curves, bands and moments of any flavour combination of a replica set."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from bayes_pdf.errors import InputError
+from bayes_pdf.physics.flavors import format_flavor, parse_flavor
+from bayes_pdf.physics.grid import interpolation_weights, moment_weights
+from bayes_pdf.physics.hadrons import hadron_named
+from bayes_pdf.physics.observables import Moment
+
+
+def curve(
+    result: xr.DataTree, flavor: str, x: ArrayLike | None = None, *, group: str = "posterior"
+) -> xr.DataArray:
+    """x·q(chain, draw, x) for an explicit combination such as ``u-``, ``u+ - d+`` or ``dbar``.
+
+    It is on the result's grid, or interpolated to the points ``x``.
+    """
+    hadron = hadron_named(result.attrs["hadron"])
+    terms = parse_flavor(flavor, 0, hadron)
+    if terms != parse_flavor(flavor, 1, hadron):
+        raise InputError(f"flavor {flavor!r} does not name a curve: add + or -, as in u+ or u-.")
+    draws = _combination(result, terms, group)
+    if x is None:
+        return draws
+    points = np.atleast_1d(np.asarray(x, float))
+    coords = {"chain": draws["chain"], "draw": draws["draw"], "x": points}
+    return xr.DataArray(draws.values @ interpolation_weights(points).T, coords, name=draws.name)
+
+
+def band(
+    result: xr.DataTree,
+    flavor: str,
+    x: ArrayLike | None = None,
+    *,
+    level: float = 0.68,
+    group: str = "posterior",
+) -> xr.Dataset:
+    """The ``median`` and the ``lower`` and ``upper`` edges of the central credible band."""
+    if not 0 < level < 1:
+        raise InputError(f"The level is a probability, such as 0.68, not {level:g}.")
+    draws = curve(result, flavor, x, group=group)
+    edges = np.quantile(draws.values, [0.5 - level / 2, 0.5, 0.5 + level / 2], axis=(0, 1))
+    variables = {
+        name: ("x", edge) for name, edge in zip(("lower", "median", "upper"), edges, strict=True)
+    }
+    return xr.Dataset(variables, {"x": draws["x"]})
+
+
+def moment(
+    result: xr.DataTree, flavor: str, power: int, *, group: str = "posterior"
+) -> xr.DataArray:
+    """Each draw's moment, with ``flavor`` and ``power`` read as in a table."""
+    hadron = hadron_named(result.attrs["hadron"])
+    read = Moment.parse(flavor, power, hadron, result.attrs["polarization"])
+    weights = xr.DataArray(moment_weights(power), dims="x")
+    return _combination(result, dict(read.terms), group).dot(weights).rename(str(read))
+
+
+def _combination(result: xr.DataTree, terms: Mapping[str, float], group: str) -> xr.DataArray:
+    xf = result[group]["xf"]
+    assert isinstance(xf, xr.DataArray)
+    total = xr.zeros_like(xf.isel(flavor=0, drop=True))
+    for flavor, factor in hadron_named(result.attrs["hadron"]).reduce(terms).items():
+        if flavor not in xf["flavor"]:
+            raise InputError(
+                f"This result has no {flavor}; it has {', '.join(xf['flavor'].values)}."
+            )
+        total.values += factor * xf.sel(flavor=flavor).values
+    return total.rename(format_flavor(terms))

@@ -1,0 +1,127 @@
+"""The replica set: the one layout in which every method returns its draws."""
+
+import json
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayes_pdf.physics.grid import DX, Floats, X, moment_weights
+from bayes_pdf.physics.hadrons import GLUON, QUARKS, Hadron
+from bayes_pdf.physics.measurements import Measurements
+from bayes_pdf.physics.noise import Noise
+from bayes_pdf.physics.observables import Moment
+
+FORMAT_VERSION = 1
+
+_LIBRARIES = ("bayes-pdf", "jax", "jaxlib", "numpyro", "flax", "numpy", "scipy", "xarray", "arviz")
+_SAMPLE = ("chain", "draw")
+
+
+def replica_set(
+    data: Measurements,
+    noise: Noise,
+    flavors: Sequence[str],
+    *,
+    xf: Floats,
+    latents: Mapping[str, Floats],
+    prior_xf: Floats,
+    sample_stats: Mapping[str, np.ndarray],
+    generator: np.random.Generator,
+    provenance: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    diagnostics: Mapping[str, Any],
+    notes: Sequence[str],
+) -> xr.DataTree:
+    """Lay out draws xf[chain, draw, flavor, x] with everything that follows from them."""
+    weights = data.weights(flavors)
+    moments = [row.observable if isinstance(row.observable, Moment) else None for row in data.rows]
+    powers = np.arange(1, max([4] + [moment.power for moment in moments if moment]) + 3)
+    coords = {"flavor": list(flavors), "x": X, "power": powers, "row": np.arange(1, len(data) + 1)}
+    coords["other_row"] = coords["row"]
+
+    def group(**variables: tuple[tuple[str, ...], Any]) -> xr.Dataset:
+        dataset = xr.Dataset(variables)
+        sizes = dataset.sizes.items()
+        return dataset.assign_coords({dim: coords.get(str(dim), np.arange(n)) for dim, n in sizes})
+
+    def curves(xf: Floats) -> dict[str, Any]:
+        return {
+            "xf": ((*_SAMPLE, "flavor", "x"), xf),
+            "moments": (
+                (*_SAMPLE, "flavor", "power"),
+                np.tensordot(xf, moment_weights(powers[:, None]).T, 1),
+            ),
+            "prediction": ((*_SAMPLE, "row"), np.tensordot(xf, weights, ((2, 3), (1, 2)))),
+        }
+
+    posterior = curves(xf)
+    prediction = posterior["prediction"][1]
+    for name, values in latents.items():
+        dims = (*_SAMPLE, *(f"{name}_dim_{axis}" for axis in range(values.ndim - 2)))
+        posterior[f"{name}_latent" if name in posterior or name in coords else name] = dims, values
+    errors = generator.standard_normal(prediction.shape) @ np.linalg.cholesky(noise.covariance).T
+    by_row, by_pair = (*_SAMPLE, "row"), ("row", "other_row")
+    groups = {
+        "posterior": group(**posterior),
+        "prior": group(**curves(prior_xf)),
+        "posterior_predictive": group(data=(by_row, prediction + errors)),
+        "log_likelihood": group(data=(by_row, _pointwise(data.values - prediction, noise))),
+        "observed_data": group(data=(("row",), data.values)),
+        "constant_data": group(
+            error=(("row",), data.errors),
+            correlation=(
+                by_pair,
+                np.eye(len(data)) if data.correlation is None else data.correlation,
+            ),
+            covariance=(by_pair, noise.covariance),
+            weights=(("row", "flavor", "x"), weights),
+            dx=(("x",), DX),
+            observable=(("row",), [str(row.observable) for row in data.rows]),
+            row_flavor=(("row",), [moment.flavor if moment else "" for moment in moments]),
+            row_power=(("row",), [moment.power if moment else -1 for moment in moments]),
+            origin=(("row",), [row.origin for row in data.rows]),
+            label=(("row",), [row.label for row in data.rows]),
+        ),
+    }
+    if sample_stats:
+        groups["sample_stats"] = group(**{k: (_SAMPLE, v) for k, v in sample_stats.items()})
+    unphysical = {"unphysical_share": float(is_unphysical(xf, flavors, data.hadron).mean())}
+    result = xr.DataTree.from_dict(groups)
+    result.attrs = {
+        "format_version": FORMAT_VERSION,
+        "hadron": data.hadron.name,
+        "polarization": data.polarization,
+        "scale": data.scale,
+        "scheme": "MS-bar",
+        "n_f": len(QUARKS),
+        **provenance,
+        # netCDF attributes are flat, so these hold JSON.
+        "settings": json.dumps(settings, default=int),
+        "diagnostics": json.dumps({**diagnostics, **unphysical}),
+        "notes": json.dumps([*data.notes, *noise.notes, *notes]),
+        "versions": json.dumps({name: version(name) for name in _LIBRARIES}),
+    }
+    return result
+
+
+def is_unphysical(xf: Floats, flavors: Sequence[str], hadron: Hadron) -> np.ndarray:
+    """For each draw: is q⁺ below |q⁻| somewhere, or the quarks' momentum above 1?"""
+    curves = dict(zip(flavors, np.moveaxis(xf, -2, 0), strict=True))
+    broken, momentum = np.zeros(xf.shape[:-2], bool), 0.0
+    for flavor, factor in hadron.momentum_rule.items():
+        if flavor in curves:
+            minus = abs(curves.get(f"{flavor[0]}-", 0.0))
+            broken |= (curves[flavor] < minus * (1 - 1e-9)).any(axis=-1)
+            momentum = momentum + (flavor != GLUON) * factor * (curves[flavor] @ DX)
+    return broken | (momentum > 1)
+
+
+def _pointwise(misses: Floats, noise: Noise) -> Floats:
+    """log p(row | the other rows, curves), which leave-one-out needs when rows are correlated."""
+    whitening = noise.whitening()
+    precision = whitening.T @ whitening
+    own = np.diag(precision)
+    return 0.5 * (np.log(own / (2 * np.pi)) - (misses @ precision) ** 2 / own)
