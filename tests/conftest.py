@@ -15,3 +15,11 @@ def real_data():
     if not folder:
         pytest.skip("BAYES_PDF_TEST_DATA is unset")
     return Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Keep compiled programs and trained ensembles out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BAYES_PDF_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

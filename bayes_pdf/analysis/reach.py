@@ -10,6 +10,7 @@ from bayes_pdf.physics.hadrons import hadron_named
 from bayes_pdf.physics.observables import Moment
 from bayes_pdf.replicas.curves import band
 from bayes_pdf.replicas.rows import recorded_data
+from bayes_pdf.replicas.tree import stored
 
 _WIDTH_RATIO = np.sqrt(0.5)
 _TAIL = 0.025
@@ -46,7 +47,7 @@ def curves_of_interest(result: xr.DataTree) -> list[str]:
     ]
     singles = [
         str(flavor)
-        for flavor in result["posterior"]["flavor"].values
+        for flavor in stored(result, "posterior/flavor")
         if f"{flavor[0]}-" in data.hadron.numbers or flavor in data.flavors
     ]
     return list(
@@ -63,11 +64,11 @@ def _probed(result: xr.DataTree, flavor: str) -> np.ndarray:
     """The points inside the central 95% of the integrand of some row that involves these quarks."""
     hadron = hadron_named(result.attrs["hadron"])
     quarks = {curve[0] for curve in hadron.reduce(parse_flavor(flavor, 1, hadron))}
-    xf = result["posterior"]["xf"]
-    related = [name[0] in quarks for name in xf["flavor"].values]
-    weights = result["constant_data"]["weights"].values
-    integrands = abs((weights * xf.values.mean(axis=(0, 1))).sum(axis=1))
-    predictions = result["prior"]["prediction"].values[0]
+    xf = stored(result, "posterior/xf")
+    related = [name[0] in quarks for name in stored(result, "posterior/flavor")]
+    weights = stored(result, "constant_data/weights")
+    integrands = abs((weights * xf.mean(axis=(0, 1))).sum(axis=1))
+    predictions = stored(result, "prior/prediction")[0]
     # A row that a sum rule fixes says nothing about any x.
     informative = predictions.std(axis=0) > 1e-9 * abs(predictions).mean(axis=0)
     shares = np.cumsum(integrands[informative & weights[:, related].any(axis=(1, 2))], axis=1)

@@ -1,12 +1,14 @@
-"""The ``bayes-pdf`` command. Each command imports its physics only when it runs."""
+"""The ``bayes-pdf`` command.
+
+Each module here is one command, a function of the same name. It imports its physics only when it
+runs, so that ``--help`` is quick.
+"""
 
 import sys
+from pkgutil import iter_modules, resolve_name
 
 import typer
 
-from bayes_pdf.cli.infer import infer
-from bayes_pdf.cli.moments import moments
-from bayes_pdf.cli.rebuild import rebuild_decoder
 from bayes_pdf.errors import BayesPdfError
 
 app = typer.Typer(
@@ -15,8 +17,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (infer, moments, rebuild_decoder):
-    app.command()(command)
+for module in iter_modules(__path__):
+    if not module.name.startswith("_"):
+        app.command()(resolve_name(f"{__name__}.{module.name}:{module.name}"))
 
 
 def main() -> None:

@@ -34,6 +34,9 @@ def infer(
         float | None,
         Option(help="In GeV. It must be that of the data.", show_default="the table's"),
     ] = None,
+    option: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A setting of the prior. May repeat.")
+    ] = None,
     seed: Annotated[int, Option(help="The same seed gives the same draws.")] = 0,
     chains: int = 4,
     draws: Annotated[int, Option(help="Kept draws in each chain.")] = 1000,
@@ -59,7 +62,8 @@ def infer(
     )
     result = bp.infer(
         measurements,
-        prior.lower(),
+        prior,
+        options=_named(option or []),
         method=method.lower(),
         seed=seed,
         chains=chains,
@@ -82,3 +86,14 @@ def _check_outputs(out: Path, plot: Path, inputs: list[Path | None]) -> None:
     for target in (out, plot):
         if target.resolve() in [path.resolve() for path in inputs if path]:
             raise InputError(f"{target}: that is an input, and would be overwritten.")
+
+
+def _named(settings: list[str]) -> dict[str, object]:
+    """``name=value`` pairs. A value with commas is a list."""
+    options: dict[str, object] = {}
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(f"--option takes NAME=VALUE, not {setting!r}.")
+        options[name.strip()] = value.split(",") if "," in value else value
+    return options

@@ -1,9 +1,11 @@
 """The shipped decoder's network: a few standard normals in, one log shape out."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import flax.linen as nn
 from jax import Array
+
+from bayes_pdf.physics.grid import Floats
 
 LATENTS = 8
 COMPONENTS = 15
@@ -23,6 +25,10 @@ class SkipNetwork(nn.Module):
         correction = nn.Dense(self.outputs, kernel_init=nn.initializers.zeros)(features)
         return nn.Dense(self.outputs, use_bias=False, name="skip")(inputs) + correction
 
+    @nn.nowrap
+    def run(self, params: Any, inputs: Array) -> Array:
+        return cast(Array, self.apply({"params": params}, inputs))
+
 
 NETWORK = SkipNetwork(COMPONENTS, (48,))
 
@@ -31,12 +37,12 @@ class ShapeDecoder(NamedTuple):
     """A trained decoder for one law of shapes."""
 
     params: Any
-    mean: Array
+    mean: Floats
     """[x]"""
-    components: Array
+    components: Floats
     """[component, x]: the network's outputs are their coefficients."""
-    residual: Array
+    residual: Floats
     """[mode, x]: with standard normal coefficients, the relative error of a decoded shape."""
 
     def log_shape(self, latent: Array) -> Array:
-        return self.mean + NETWORK.apply({"params": self.params}, latent) @ self.components
+        return NETWORK.run(self.params, latent) @ self.components + self.mean

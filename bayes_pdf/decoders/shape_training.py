@@ -112,12 +112,12 @@ def _noise(state: dict[str, Any]) -> Array:
 
 def _loss(state: dict[str, Any], scores: Array, key: Array) -> Array:
     """The negative importance-weighted evidence bound."""
-    centre, log_width = jnp.split(_ENCODER.apply({"params": state["encoder"]}, scores), 2, -1)
+    centre, log_width = jnp.split(_ENCODER.run(state["encoder"], scores), 2, -1)
     log_width += np.log(_NOISE_FLOOR)
     kicks = jax.random.normal(key, (_IMPORTANCE_DRAWS, *centre.shape))
     latents = centre + jnp.exp(log_width) * kicks
     noise = _noise(state)
-    misses = (scores - NETWORK.apply({"params": state["decoder"]}, latents)) / noise
+    misses = (scores - NETWORK.run(state["decoder"], latents)) / noise
     log_weights = (0.5 * (kicks**2 - latents**2) + log_width).sum(-1) - 0.5 * (misses**2).sum(-1)
     return jnp.log(noise).sum() - jax.nn.logsumexp(log_weights, axis=0).mean()
 

@@ -38,11 +38,11 @@ class Chains:
         self.whitening = self.whitening.refitted(whites, gradients)
         self._whites = self.whitening.white(positions)
 
-    def sample(self, draws: int, thinning: int, report: Report) -> Records:
+    def sample(self, draws: int, thinning: int, report: Report, stage: str) -> Records:
         """Records of shape (chain, draw, ...)."""
         blocks = []
         for done in range(0, draws, BLOCK):
-            report(f"draw {done} of {draws}")
+            report(f"{stage}: draw {done} of {draws}")
             blocks.append(self._advance(Plan(self.step_size, min(BLOCK, draws - done), thinning)))
         return join(blocks)
 

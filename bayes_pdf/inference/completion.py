@@ -63,7 +63,7 @@ def _draws(
 
 @Program
 def _complete(problem: Problem, conditioned: Array, positions: Array, keys: Array) -> Any:
-    """One program serves the prior too: it then ignores the positions, and its data weigh nothing."""
+    """This serves the prior too: it then ignores the positions, and its data weigh nothing."""
     place = np.array([[used == f for f in problem.all_flavors] for used in problem.flavors], float)
     weights = jnp.einsum("nux,uf->nfx", problem.weights, place)
 

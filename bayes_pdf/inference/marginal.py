@@ -1,4 +1,4 @@
-"""Curves with a Gaussian residual, against data with unit errors: integrate it out, draw it back."""
+"""A Gaussian residual, against data with unit errors: integrate it out, and draw it back."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from bayes_pdf.priors.base import GaussianCurves
 
 
 def marginal_misfit(curves: GaussianCurves, weights: Any, values: Any) -> tuple[Array, Array]:
-    """χ² and the log determinant of the covariance, once the residual is part of that covariance."""
+    """χ² and the log determinant of the covariance, with the residual as part of it."""
     return _misfit(values - jnp.tensordot(weights, curves.mean), _response(curves, weights))
 
 

@@ -1,6 +1,8 @@
 """The NumPyro model: a prior's curves, their integrals, and the data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,6 +11,7 @@ import numpyro.distributions as dist
 
 from bayes_pdf import priors
 from bayes_pdf.errors import InputError
+from bayes_pdf.inference.ensembles import ENSEMBLES
 from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.physics.noise import CORRELATION_FLOOR, conservative_noise
 from bayes_pdf.priors.base import Prior
@@ -16,16 +19,18 @@ from bayes_pdf.priors.base import Prior
 
 def model(
     data: Measurements,
-    prior: str | Prior = "decoder",
+    prior: str | PathLike[str] | Prior = "decoder",
     *,
     correlation_floor: float = CORRELATION_FLOOR,
+    options: Mapping[str, Any] | None = None,
 ) -> Callable[[], None]:
     """The plain NumPyro model whose posterior ``infer`` samples. It takes no arguments.
 
     The deterministic site ``xf`` holds x·q[flavor, x], in the order of the prior's ``flavors``,
     and ``prediction`` holds the rows that those curves give. The observed site is ``data``.
     """
-    chosen = prior_for(data, prior)
+    check_data(data)
+    chosen = prior_for(data, prior, options or {})
     weights, values = data.weights(chosen.flavors), data.values
     scale_tril = np.linalg.cholesky(conservative_noise(data, correlation_floor).covariance)
 
@@ -39,8 +44,8 @@ def model(
     return posterior_model
 
 
-def prior_for(data: Measurements, prior: str | Prior) -> Prior:
-    """The prior to use for these data, once it is known to describe them."""
+def check_data(data: Measurements) -> None:
+    """Refuse what no method can fit."""
     if not isinstance(data, Measurements):
         raise InputError(f"Expected the result of read_data, received a {type(data).__name__}.")
     if data.polarization != "unpolarized":
@@ -48,23 +53,37 @@ def prior_for(data: Measurements, prior: str | Prior) -> Prior:
             f"The data are {data.polarization} moments, and the priors describe only unpolarized"
             " distributions."
         )
+    if not data.flavors:
+        raise InputError(
+            "\n".join(map(data.describe, range(len(data))))
+            + f"\nIn the {data.hadron.name} these are zero for every curve: nothing can be fitted."
+        )
+
+
+def check_flavors(data: Measurements, flavors: Sequence[str]) -> None:
+    """Refuse rows that need a curve which a method does not have."""
+    if missing := [flavor for flavor in data.flavors if flavor not in flavors]:
+        rows = np.flatnonzero(data.weights(missing).any(axis=(1, 2))).tolist()
+        raise InputError(
+            "\n".join(map(data.describe, rows))
+            + f"\nThis prior has no {' or '.join(missing)}; it has {', '.join(flavors)}."
+        )
+
+
+def prior_for(
+    data: Measurements, prior: str | PathLike[str] | Prior, options: Mapping[str, Any]
+) -> Prior:
+    """The prior to use for these data, once it is known to describe them."""
+    if isinstance(prior, str) and prior.lower() in ENSEMBLES:
+        raise InputError(f"{prior} is an ensemble, which has no density. Use infer to train it.")
     if not isinstance(prior, Prior):
-        prior = priors.prior(prior, hadron=data.hadron, scale=data.scale)
+        prior = priors.prior(prior, hadron=data.hadron, scale=data.scale, **options)
+    elif options:
+        raise InputError("Options belong to a prior that is given by name, not as an object.")
     if prior.hadron != data.hadron or not np.isclose(prior.scale, data.scale):
         raise InputError(
             f"The prior is for the {prior.hadron.name} at {prior.scale:g} GeV, but the data are"
             f" for the {data.hadron.name} at {data.scale:g} GeV."
         )
-    missing = [flavor for flavor in data.flavors if flavor not in prior.flavors]
-    if missing:
-        rows = np.flatnonzero(data.weights(missing).any(axis=(1, 2)))
-        raise InputError(
-            "\n".join(map(data.describe, rows))
-            + f"\nThis prior has no {' or '.join(missing)}; it has {', '.join(prior.flavors)}."
-        )
-    if not data.flavors:
-        raise InputError(
-            "\n".join(map(data.describe, range(len(data))))
-            + f"\nIn the {data.hadron.name} these are zero for every curve: there is nothing to fit."
-        )
+    check_flavors(data, prior.flavors)
     return prior

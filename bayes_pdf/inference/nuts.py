@@ -7,7 +7,7 @@ import numpy as np
 from bayes_pdf.errors import ConvergenceError
 from bayes_pdf.inference.chains import Chains
 from bayes_pdf.inference.completion import posterior_draws
-from bayes_pdf.inference.fit import LEAST_ESS, RHAT_LIMIT, Fit, convergence
+from bayes_pdf.inference.convergence import LEAST_ESS, RHAT_LIMIT, Sampled, convergence
 from bayes_pdf.inference.nuts_kernel import Plan, run_block
 from bayes_pdf.inference.problem import Problem, origin
 from bayes_pdf.inference.whitening import Whitening
@@ -35,7 +35,7 @@ def run_nuts(
     draws: int,
     generator: np.random.Generator,
     report: Report,
-) -> Fit:
+) -> Sampled:
     sampler = Chains(problem, whitening, chains, generator)
     targets = list(_TARGET_ACCEPTANCES)
     thinning, spent, notes = 1, 0, list[str]()
@@ -43,9 +43,7 @@ def run_nuts(
         stage = "NUTS" if attempt == 1 else f"NUTS, attempt {attempt}"
         report(f"{stage}: warming up")
         sampler.warm_up((50, 100) if attempt == 1 else (250,), targets[0])
-        records = sampler.sample(
-            draws, thinning, lambda done, stage=stage: report(f"{stage}: {done}")
-        )
+        records = sampler.sample(draws, thinning, report, stage)
         report(f"{stage}: checking convergence")
         result = posterior_draws(problem, sampler.whitening.position(records["white"]), generator)
         rhat, ess, misses = convergence(result.xf, problem.all_flavors)
@@ -64,7 +62,7 @@ def run_nuts(
                 "thinning": thinning,
                 "target_acceptance": targets[0],
             }
-            return Fit(result, diagnostics, stats, tuple(notes))
+            return Sampled("nuts", result, diagnostics, stats, tuple(notes))
 
         notes.append(
             f"Attempt {attempt} was discarded and the sampler retuned: {'; '.join(misses)}."
@@ -86,5 +84,6 @@ def run_nuts(
         f"NUTS did not converge in {attempt} attempt(s): {'; '.join(misses)}. A band needs R-hat"
         f" below {RHAT_LIMIT}, bulk ESS above {LEAST_ESS} and at most {DIVERGENCE_LIMIT:.1%}"
         " divergences. The posterior has separate modes or a very thin ridge. Very precise data"
-        " cause that under a prior with no residual, such as parametric or toy; the decoder has one."
+        " cause that under a prior with no residual, such as parametric or toy. The decoder has"
+        " one."
     )

@@ -39,7 +39,7 @@ def run_block(
     """Records of ``BLOCK`` draws, of which the first ``plan.draws`` count, and the tuned step."""
 
     def potential(white: Array) -> Array:
-        return problem.potential(whitening.centre + whitening.scale @ white)[0]
+        return problem.potential(whitening.position(white))[0]
 
     begin, leapfrog = velocity_verlet(potential, euclidean_kinetic_energy)
     begin_tuning, tune = dual_averaging(gamma=0.15)

@@ -71,7 +71,8 @@ class Problem:
             if isinstance(curves, GaussianCurves):
                 chi2, log_det = marginal_misfit(curves, self.weights, self.values)
             else:
-                chi2, log_det = ((self.values - jnp.tensordot(self.weights, curves)) ** 2).sum(), 0
+                misses = self.values - jnp.tensordot(self.weights, curves)
+                chi2, log_det = misses @ misses, jnp.zeros(())
             misfit.append(chi2)
             factor("data", -0.5 * (chi2 + log_det))
 

@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 
 from bayes_pdf.inference.completion import posterior_draws
-from bayes_pdf.inference.fit import LEAST_ESS, Fit
+from bayes_pdf.inference.convergence import LEAST_ESS, Sampled
 from bayes_pdf.inference.nuts import run_nuts
 from bayes_pdf.inference.problem import Problem, origin
 from bayes_pdf.inference.whitening import Whitening
@@ -45,7 +45,7 @@ def run_svi(
     draws: int,
     generator: np.random.Generator,
     report: Report,
-) -> Fit:
+) -> Sampled:
     report("SVI: fitting")
     shift, scale = _fit_guide(problem, whitening, new_keys(generator))
     guide = Whitening(whitening.position(shift), whitening.scale @ scale)
@@ -58,7 +58,7 @@ def run_svi(
     if pareto_k < PARETO_K_LIMIT and ess > LEAST_ESS:
         chosen = _resample(weights, chains * draws, generator).reshape(chains, draws)
         result = posterior_draws(problem, proposals[chosen], generator)
-        return Fit(result, {"pareto_k": pareto_k, "ess": float(ess)})
+        return Sampled("svi", result, {"pareto_k": pareto_k, "ess": float(ess)})
 
     fit = run_nuts(problem, whitening, chains, draws, generator, report)
     note = (
@@ -115,7 +115,7 @@ def _importance_sample(
     from arviz_stats.base import array_stats
 
     size, freedom = len(guide.centre), _DEGREES_OF_FREEDOM
-    whites = generator.standard_normal((count // _BATCH, _BATCH, size))
+    whites: Floats = generator.standard_normal((count // _BATCH, _BATCH, size))
     whites /= np.sqrt(generator.chisquare(freedom, (*whites.shape[:2], 1)) / freedom)
     potentials = np.concatenate(in_parallel(_potentials.bind(problem), guide.position(whites)))
     whites = np.concatenate(whites)

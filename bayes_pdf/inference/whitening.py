@@ -1,7 +1,7 @@
 """Coordinates in which the posterior is close to a standard normal."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -20,8 +20,8 @@ class Whitening(NamedTuple):
     centre: Floats
     scale: Floats
 
-    def position(self, white: Floats) -> Floats:
-        return self.centre + white @ self.scale.T
+    def position(self, white: Any) -> Any:
+        return white @ self.scale.T + self.centre
 
     def white(self, position: Floats) -> Floats:
         return np.linalg.solve(self.scale, (position - self.centre).T).T

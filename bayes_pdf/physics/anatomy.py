@@ -34,7 +34,7 @@ class Share:
 
 def _valence(quark: str, number: int) -> Parton:
     return Parton(
-        {f"{quark}_valence": 1}, {f"{quark}+": 1, f"{quark}-": np.sign(number)}, abs(number)
+        {f"{quark}_valence": 1}, {f"{quark}+": 1, f"{quark}-": number // abs(number)}, abs(number)
     )
 
 
@@ -64,7 +64,7 @@ _MESON_LAWS = (
     | dict.fromkeys(("light_sea", "strange_sea", "charm_sea"), "meson-sea")
     | {"gluon": "meson-gluon"}
 )
-_RECIPES = {
+_RECIPES: dict[str, tuple[dict[str, str], tuple[Share, ...]]] = {
     "proton": (
         _BARYON_LAWS,
         (Share("light_share", (_ANTI_UP, _ANTI_DOWN), 0.23, 0.25), *_heavy_seas(0.6)),
@@ -76,7 +76,7 @@ _RECIPES = {
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
-    """The partons behind some of a hadron's curves: valence first, then the seas, then the gluon."""
+    """The partons behind some of a hadron's curves: valence, then seas, then the gluon."""
 
     shapes: tuple[str, ...]
     laws: tuple[str, ...]

@@ -16,7 +16,8 @@ _POINTS = 128
 _STRETCH = 3.0
 _ENDS = np.array([1e-9, 1 - 1e-5])
 
-_u, _step = np.linspace(*np.arcsinh(np.log(_ENDS / (1 - _ENDS)) / _STRETCH), _POINTS, retstep=True)
+_first, _last = np.arcsinh(np.log(_ENDS / (1 - _ENDS)) / _STRETCH)
+_u, _step = np.linspace(_first, _last, _POINTS, retstep=True)
 
 LOGIT_X: Floats = _STRETCH * np.sinh(_u)
 X: Floats = 1 / (1 + np.exp(-LOGIT_X))

@@ -27,7 +27,7 @@ def conservative_noise(data: Measurements, floor: float = CORRELATION_FLOOR) -> 
     """Raise the correlation matrix's eigenvalues to ``floor``, which only ever adds variance.
 
     A small eigenvalue claims that some combination of rows is known far better than any row. That
-    mostly reflects few samples or a rigid fit form, and trusting it gives bands that are too narrow.
+    mostly reflects few samples or a rigid fit form, and trusting it makes bands too narrow.
     """
     if not 1e-8 <= floor <= 1:
         raise InputError(f"The correlation floor must lie between 1e-8 and 1, not {floor:g}.")

@@ -1,29 +1,44 @@
 """Priors over curves. A new one is a file and a line in ``PRIORS``."""
 
+from os import PathLike, fspath
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
 from bayes_pdf.errors import InputError
 from bayes_pdf.physics.hadrons import Hadron, hadron_named
 from bayes_pdf.priors.base import Prior
-from bayes_pdf.priors.decoder import DecoderPrior
-from bayes_pdf.priors.parametric import ParametricPrior
-from bayes_pdf.priors.toy import ToyPrior
+from bayes_pdf.runtime.options import checked_options
 
-PRIORS: dict[str, type[Prior]] = {
-    "decoder": DecoderPrior,
-    "parametric": ParametricPrior,
-    "toy": ToyPrior,
+# Each is a function of (hadron, scale) with its options as keywords, imported only when chosen.
+PRIORS = {
+    "decoder": "bayes_pdf.priors.decoder:DecoderPrior.create",
+    "parametric": "bayes_pdf.priors.parametric:ParametricPrior.create",
+    "toy": "bayes_pdf.priors.toy:ToyPrior",
+    "gp": "bayes_pdf.priors.gp:gp_prior",
+    "nngp": "bayes_pdf.priors.network_kernel:nngp_prior",
+    "ntk": "bayes_pdf.priors.network_kernel:ntk_prior",
 }
 
 
-def prior(name: str = "decoder", *, hadron: str | Hadron = "proton", scale: float) -> Prior:
-    """A prior by name, to sample inside a NumPyro model of your own."""
-    if name not in PRIORS:
-        raise InputError(f"unknown prior {name!r}; choose from {', '.join(PRIORS)}.")
-    return PRIORS[name].create(
-        hadron_named(hadron) if isinstance(hadron, str) else hadron, float(scale)
+def prior(
+    name: str | PathLike[str] = "decoder",
+    *,
+    hadron: str | Hadron = "proton",
+    scale: float,
+    **options: Any,
+) -> Prior:
+    """A prior by name, or from the folder that ``train`` wrote, for a NumPyro model of your own."""
+    if isinstance(hadron, str):
+        hadron = hadron_named(hadron)
+    if isinstance(name, str) and name.lower() in PRIORS:
+        create = resolve_name(PRIORS[name.lower()])
+        return create(hadron, float(scale), **checked_options(create, options, f"The {name} prior"))
+    if Path(name).is_dir():
+        load = resolve_name("bayes_pdf.priors.trained:trained_prior")
+        return load(
+            Path(name), hadron, float(scale), **checked_options(load, options, "A trained prior")
+        )
+    raise InputError(
+        f"unknown prior {fspath(name)!r}; choose from {', '.join(PRIORS)}, or a folder."
     )
-
-
-def prior_name(chosen: Prior) -> str:
-    """The name that a result records."""
-    kind = type(chosen)
-    return next((name for name, known in PRIORS.items() if known is kind), kind.__qualname__)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpyro
 import numpyro.distributions as dist
@@ -20,11 +20,6 @@ class Prior(ABC):
 
     hadron: Hadron = field(metadata={"static": True})
     scale: float
-
-    @classmethod
-    def create(cls, hadron: Hadron, scale: float) -> Self:
-        """The prior with its default settings."""
-        return cls(hadron, scale)
 
     @property
     def flavors(self) -> tuple[str, ...]:

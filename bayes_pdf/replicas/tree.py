@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
@@ -20,22 +21,36 @@ _LIBRARIES = ("bayes-pdf", "jax", "jaxlib", "numpyro", "flax", "numpy", "scipy",
 _SAMPLE = ("chain", "draw")
 
 
+@dataclass(frozen=True)
+class Fit:
+    """What any method hands back. An ensemble is one chain, with a draw for each member."""
+
+    method: str
+    flavors: tuple[str, ...]
+    xf: Floats
+    """[chain, draw, flavor, x]"""
+    prior_xf: Floats
+    """The same, before the data."""
+    latents: Mapping[str, Floats] = field(default_factory=dict)
+    sample_stats: Mapping[str, np.ndarray] = field(default_factory=dict)
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
+    """Further groups for the tree, particular to the method."""
+
+
 def replica_set(
     data: Measurements,
     noise: Noise,
-    flavors: Sequence[str],
-    *,
-    xf: Floats,
-    latents: Mapping[str, Floats],
-    prior_xf: Floats,
-    sample_stats: Mapping[str, np.ndarray],
+    fit: Fit,
     generator: np.random.Generator,
-    provenance: Mapping[str, Any],
+    *,
+    prior: str,
+    seed: int,
     settings: Mapping[str, Any],
-    diagnostics: Mapping[str, Any],
-    notes: Sequence[str],
 ) -> xr.DataTree:
-    """Lay out draws xf[chain, draw, flavor, x] with everything that follows from them."""
+    """Lay out a method's draws with everything that follows from them."""
+    flavors = fit.flavors
     weights = data.weights(flavors)
     moments = [row.observable if isinstance(row.observable, Moment) else None for row in data.rows]
     powers = np.arange(1, max([4] + [moment.power for moment in moments if moment]) + 3)
@@ -57,16 +72,16 @@ def replica_set(
             "prediction": ((*_SAMPLE, "row"), np.tensordot(xf, weights, ((2, 3), (1, 2)))),
         }
 
-    posterior = curves(xf)
+    posterior = curves(fit.xf)
     prediction = posterior["prediction"][1]
-    for name, values in latents.items():
+    for name, values in fit.latents.items():
         dims = (*_SAMPLE, *(f"{name}_dim_{axis}" for axis in range(values.ndim - 2)))
         posterior[f"{name}_latent" if name in posterior or name in coords else name] = dims, values
     errors = generator.standard_normal(prediction.shape) @ np.linalg.cholesky(noise.covariance).T
     by_row, by_pair = (*_SAMPLE, "row"), ("row", "other_row")
     groups = {
         "posterior": group(**posterior),
-        "prior": group(**curves(prior_xf)),
+        "prior": group(**curves(fit.prior_xf)),
         "posterior_predictive": group(data=(by_row, prediction + errors)),
         "log_likelihood": group(data=(by_row, _pointwise(data.values - prediction, noise))),
         "observed_data": group(data=(("row",), data.values)),
@@ -86,10 +101,10 @@ def replica_set(
             label=(("row",), [row.label for row in data.rows]),
         ),
     }
-    if sample_stats:
-        groups["sample_stats"] = group(**{k: (_SAMPLE, v) for k, v in sample_stats.items()})
-    unphysical = {"unphysical_share": float(is_unphysical(xf, flavors, data.hadron).mean())}
-    result = xr.DataTree.from_dict(groups)
+    if fit.sample_stats:
+        groups["sample_stats"] = group(**{k: (_SAMPLE, v) for k, v in fit.sample_stats.items()})
+    unphysical = {"unphysical_share": float(is_unphysical(fit.xf, flavors, data.hadron).mean())}
+    result = xr.DataTree.from_dict({**groups, **fit.groups})
     result.attrs = {
         "format_version": FORMAT_VERSION,
         "hadron": data.hadron.name,
@@ -97,14 +112,21 @@ def replica_set(
         "scale": data.scale,
         "scheme": "MS-bar",
         "n_f": len(QUARKS),
-        **provenance,
+        "prior": prior,
+        "method": fit.method,
+        "seed": seed,
         # netCDF attributes are flat, so these hold JSON.
-        "settings": json.dumps(settings, default=int),
-        "diagnostics": json.dumps({**diagnostics, **unphysical}),
-        "notes": json.dumps([*data.notes, *noise.notes, *notes]),
+        "settings": json.dumps(settings, default=_plain),
+        "diagnostics": json.dumps({**fit.diagnostics, **unphysical}),
+        "notes": json.dumps([*data.notes, *noise.notes, *fit.notes]),
         "versions": json.dumps({name: version(name) for name in _LIBRARIES}),
     }
     return result
+
+
+def stored(result: xr.DataTree, path: str) -> np.ndarray:
+    """The values of a variable or coordinate, such as ``posterior/xf``."""
+    return np.asarray(result[path])
 
 
 def is_unphysical(xf: Floats, flavors: Sequence[str], hadron: Hadron) -> np.ndarray:
@@ -125,3 +147,7 @@ def _pointwise(misses: Floats, noise: Noise) -> Floats:
     precision = whitening.T @ whitening
     own = np.diag(precision)
     return 0.5 * (np.log(own / (2 * np.pi)) - (misses @ precision) ** 2 / own)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)

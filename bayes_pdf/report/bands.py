@@ -16,7 +16,7 @@ _BLUE, _GREY = "#0072B2", "#6E6E6E"
 
 
 def plot_band(result: xr.DataTree, flavor: str, ax: Axes, *, log_x: bool = False) -> Axes:
-    """Draw one curve's median, its 68% and 95% bands, the prior, and where the data constrain it."""
+    """Draw one curve's median, 68% and 95% bands and prior, and where the data constrain it."""
     lowest = 1e-3 if log_x else 0.0
     inner, outer = band(result, flavor), band(result, flavor, level=0.95)
     prior = band(result, flavor, group="prior")
@@ -30,7 +30,7 @@ def plot_band(result: xr.DataTree, flavor: str, ax: Axes, *, log_x: bool = False
 
     ends = np.array([lowest, *np.ravel(constrained_ranges(result, flavor)), 1.0]).reshape(-1, 2)
     for index, (start, stop) in enumerate(ends):
-        label = None if index else "mostly prior"
+        label = "" if index else "mostly prior"
         ax.axvspan(
             start,
             stop,

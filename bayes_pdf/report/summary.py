@@ -10,6 +10,7 @@ from bayes_pdf.analysis.reach import constrained_ranges, curves_of_interest
 from bayes_pdf.physics.measurements import Measurements, with_error
 from bayes_pdf.replicas.curves import moment
 from bayes_pdf.replicas.rows import pulls, recorded_data
+from bayes_pdf.replicas.tree import stored
 
 _NOTABLE_TENSION = 3.0
 
@@ -30,19 +31,15 @@ def summary(result: xr.DataTree) -> str:
 
 
 def heading(result: xr.DataTree) -> str:
+    run = result.attrs
     return (
-        "{polarization} {hadron} at {scale:g} GeV ({scheme}), {prior} prior, {method}, seed {seed}"
-    ).format(
-        **result.attrs
-        | {
-            "polarization": result.attrs["polarization"].capitalize(),
-            "method": result.attrs["method"].upper(),
-        }
+        f"{run['polarization'].capitalize()} {run['hadron']} at {run['scale']:g} GeV"
+        f" ({run['scheme']}); prior {run['prior']}, method {run['method']}, seed {run['seed']}"
     )
 
 
 def _rows(result: xr.DataTree, data: Measurements) -> list[str]:
-    fitted = result["posterior"]["prediction"].values
+    fitted = stored(result, "posterior/prediction")
     cells = [
         (
             row.origin.rpartition(" ")[2] or str(index + 1),
@@ -80,7 +77,7 @@ def _reach(result: xr.DataTree) -> Iterator[str]:
         )
         for flavor in shown
     ]
-    if untouched := [f for f in result["posterior"]["flavor"].values if f not in shown]:
+    if untouched := [f for f in stored(result, "posterior/flavor") if f not in shown]:
         cells.append((", ".join(untouched), "nowhere (not measured)"))
     yield "The data constrain these x ranges; elsewhere the band is mostly or only the prior"
     yield from _table(cells)
@@ -88,21 +85,25 @@ def _reach(result: xr.DataTree) -> Iterator[str]:
 
 def _diagnostics(result: xr.DataTree) -> Iterator[str]:
     found, sizes = json.loads(result.attrs["diagnostics"]), result["posterior"].sizes
+    count = sizes["chain"] * sizes["draw"]
     if "rhat" in found:
         yield (
-            f"Converged: R-hat at most {found['rhat']:.4f} and bulk ESS at least {found['ess']:.0f} on"
-            f" the curves, {found['divergences']} divergences, {sizes['chain']} x {sizes['draw']} draws."
+            f"Converged: on the curves R-hat <= {found['rhat']:.4f} and bulk ESS >="
+            f" {found['ess']:.0f}; {found['divergences']} divergences; {count} draws."
+        )
+    elif "pareto_k" in found:
+        yield (
+            f"Converged: Pareto k {found['pareto_k']:.2f}, importance ESS {found['ess']:.0f};"
+            f" {count} draws, reweighted to the exact posterior."
         )
     else:
-        yield (
-            f"Converged: Pareto k {found['pareto_k']:.2f}, importance ESS {found['ess']:.0f},"
-            f" {sizes['chain'] * sizes['draw']} draws reweighted to the exact posterior."
-        )
-    yield f"Tension among the rows and with the prior: {found['tension']:.1f} sigma."
-    if found["tension"] > _NOTABLE_TENSION:
-        yield "Warning: that is high. Check the rows, and compare priors before you use this band."
+        yield f"{count} replicas."
+    if "tension" in found:
+        yield f"Tension among the rows and with the prior: {found['tension']:.1f} sigma."
+        if found["tension"] > _NOTABLE_TENSION:
+            yield "Warning: that is high. Check the rows, and compare priors, before you publish."
     if share := found["unphysical_share"]:
-        yield f"Warning: {share:.1%} of the draws are unphysical (q+ below |q-|, or momentum above 1)."
+        yield f"Warning: {share:.1%} of the draws have q+ below |q-|, or quark momentum above 1."
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a method hands back, and the standard that its draws must meet."""
+"""What a sampler hands back, and the standard that its draws must meet."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,7 +15,8 @@ LEAST_ESS = 1000
 
 
 @dataclass(frozen=True)
-class Fit:
+class Sampled:
+    method: str
     draws: Draws
     diagnostics: dict[str, Any]
     sample_stats: dict[str, np.ndarray] = field(default_factory=dict)

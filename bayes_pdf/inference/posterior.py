@@ -1,0 +1,70 @@
+"""Methods that sample the density of ``model``."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bayes_pdf.inference.completion import compile_completion, prior_draws
+from bayes_pdf.inference.convergence import Sampled
+from bayes_pdf.inference.nuts import compile_nuts, run_nuts
+from bayes_pdf.inference.problem import Problem
+from bayes_pdf.inference.svi import compile_svi, run_svi
+from bayes_pdf.inference.tension import TENSION_LIMIT, refuse, significance, unfit
+from bayes_pdf.inference.whitening import find_mode, laplace
+from bayes_pdf.physics.measurements import Measurements
+from bayes_pdf.physics.noise import Noise
+from bayes_pdf.priors.base import Prior
+from bayes_pdf.replicas.tree import Fit
+from bayes_pdf.runtime.progress import Report
+
+
+class Sampler(NamedTuple):
+    compile: Callable[[Problem], None]
+    run: Callable[..., Sampled]
+
+
+SAMPLERS = {"nuts": Sampler(compile_nuts, run_nuts), "svi": Sampler(compile_svi, run_svi)}
+
+_PRIOR_DRAWS = 2000
+_INEXACT_LIMIT = 0.01
+
+
+def sample_posterior(
+    data: Measurements,
+    noise: Noise,
+    generator: np.random.Generator,
+    report: Report,
+    *,
+    prior: Prior,
+    method: str,
+    chains: int,
+    draws: int,
+) -> Fit:
+    problem, sampler = Problem.create(prior, data, noise), SAMPLERS[method]
+    # The matrices are tiny, so BLAS threads would only take cores from the chains.
+    with threadpool_limits(1), ThreadPoolExecutor(1) as background:
+        report("Compiling, and finding the mode")
+        compiled = background.submit(sampler.compile, problem)
+        mode = find_mode(problem)
+        tension = significance(mode.misfit, len(data))
+        if not tension < TENSION_LIMIT:
+            report("Looking for the rows that do not fit")
+            raise refuse(problem, data, noise, tension)
+        compile_completion(problem)
+        compiled.result()
+        sampled = sampler.run(problem, laplace(problem, mode), chains, draws, generator, report)
+        if sampled.draws.exact.mean() < 1 - _INEXACT_LIMIT:
+            raise unfit(data, list(range(len(data))), "they push the curves below zero")
+        return Fit(
+            method=sampled.method,
+            flavors=prior.flavors,
+            xf=sampled.draws.xf,
+            prior_xf=prior_draws(problem, _PRIOR_DRAWS, generator).xf,
+            latents=sampled.draws.latents,
+            sample_stats=sampled.sample_stats,
+            diagnostics=sampled.diagnostics | {"tension": tension},
+            notes=sampled.notes,
+        )

@@ -1,0 +1,1 @@
+"""Networks over x, their kernels, and analytic training."""
