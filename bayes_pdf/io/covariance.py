@@ -124,7 +124,7 @@ def _load(source: str | os.PathLike[str] | ArrayLike, name: str, count: int) -> 
     numbers: object = source
     if isinstance(source, str | os.PathLike):
         is_npy = Path(name).suffix.lower() == ".npy"
-        numbers = _read_npy(name) if is_npy else _read_text(name, count)
+        numbers = read_npy(name) if is_npy else _read_text(name, count)
     try:
         matrix = np.atleast_2d(np.asarray(numbers).astype(float, casting="same_kind"))
     except (TypeError, ValueError):
@@ -140,7 +140,7 @@ def _load(source: str | os.PathLike[str] | ArrayLike, name: str, count: int) -> 
     return matrix
 
 
-def _read_npy(name: str) -> Floats:
+def read_npy(name: str) -> Floats:
     content = io.BytesIO(read_bytes(name))
     try:
         return np.lib.format.read_array(content, allow_pickle=False)

@@ -1,8 +1,9 @@
 """Measurements: observables with values and one covariance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from bayes_pdf.physics.hadrons import PROTON, Hadron
 from bayes_pdf.physics.observables import Observable
 
 MAX_ROWS = 1000
+SAME_SCALE = 1e-4
+"""The relative difference below which two scales are one."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,45 @@ class Measurements:
         row = self.rows[index]
         where = row.origin or f"row {index + 1}"
         return f"{where}: {row.observable} is {with_error(row.value, row.error)}"
+
+
+def combine_data(*parts: Measurements) -> Measurements:
+    """Independent sets of measurements as one, with their rows in this order."""
+    from scipy.linalg import block_diag
+
+    if not parts or not all(isinstance(part, Measurements) for part in parts):
+        raise InputError("Expected one or more sets of measurements, each as its own argument.")
+    first = parts[0]
+    for part in parts[1:]:
+        same_scale = np.isclose(part.scale, first.scale, rtol=SAME_SCALE)
+        if not same_scale or (part.hadron, part.polarization) != (first.hadron, first.polarization):
+            raise InputError(
+                f"{_conditions(first)}, but {_conditions(part)}."
+                " Data that are fitted together must share all three."
+            )
+    for one, other in combinations(parts, 2):
+        if np.array_equal(one.values, other.values) and np.array_equal(one.errors, other.errors):
+            raise InputError(
+                f"{one.describe(0)}: these data are given twice, which would shrink their errors."
+            )
+    if len(parts) == 1:
+        return first
+    blocks = [np.eye(len(p)) if p.correlation is None else p.correlation for p in parts]
+    notes = dict.fromkeys(note for part in parts for note in part.notes)
+    return replace(
+        first,
+        rows=tuple(row for part in parts for row in part.rows),
+        correlation=block_diag(*blocks) if any(p.correlation is not None for p in parts) else None,
+        notes=(*notes, f"The {len(parts)} data sets are taken as independent of each other."),
+    )
+
+
+def _conditions(data: Measurements) -> str:
+    row = data.rows[0]
+    return (
+        f"{row.origin or row.observable} is for the {data.polarization} {data.hadron.name}"
+        f" at {data.scale:g} GeV"
+    )
 
 
 def with_error(value: float, error: float) -> str:

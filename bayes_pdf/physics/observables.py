@@ -71,6 +71,10 @@ class Tabulated:
 
     name: str
     vectors: Mapping[str, Floats]
+    flavor: str = ""
+    """The one combination that it measures, such as ``u+ - d+``, if there is one."""
+    dataset: str = ""
+    """The name that it shares with the other rows of its matrix."""
 
     def weights(self) -> Mapping[str, Floats]:
         return self.vectors
