@@ -7,8 +7,8 @@ from jax import Array
 
 from bayes_pdf.physics.grid import Floats
 
-LATENTS = 8
-COMPONENTS = 15
+LATENTS = 10
+COMPONENTS = 17
 
 
 class SkipNetwork(nn.Module):

@@ -29,9 +29,9 @@ _BATCH, _IMPORTANCE_DRAWS, _STEPS_PER_BLOCK = 128, 4, 200
 
 # The residual holds this share of the spread even where the network could do without it. Then no
 # data, however precise, pin the latents much tighter, and the posterior never becomes a thin sheet.
-_NOISE_FLOOR = 0.3
+_NOISE_FLOOR = 0.28
 # The residual multiplies a shape by 1 + r, so r must stay well short of −1.
-_LARGEST_RESIDUAL = 0.15
+_LARGEST_RESIDUAL = 0.2
 _NORMALISATION_RESIDUAL = 0.05
 
 

@@ -31,8 +31,8 @@ def _ripples() -> Floats:
     position = 1 / (1 + np.exp(-(LOGIT_X + 1) / 2.5))
     spectrum = (1 + (np.pi * order * 0.16) ** 2 / 5) ** -1.5
     spectrum /= np.sqrt((spectrum**2).sum() / 2)
-    # A falling curve can stray much further, in relative terms, where it is already small.
-    return spectrum * np.cos(np.pi * order * position) * (1 + 5 * X**2)
+    # A curve can stray further, in relative terms, towards the ends, where it is small.
+    return spectrum * np.cos(np.pi * order * position) * (1 + 5 * X**2 + 0.004 / (X + 0.01))
 
 
 _RIPPLES = _ripples()
@@ -58,7 +58,7 @@ class ShapeLaw:
         power = a * jnp.exp(a_width * z[0]) if self.valence else a + a_width * z[0]
         log_shape = power * LOG_X + b * jnp.exp(b_width * z[1]) * LOG_1MX
         if self.valence:
-            log_shape += jnp.log1p(5 * jnp.exp(0.8 * z[2]) * np.sqrt(X))
+            log_shape += jnp.log1p(6 * jnp.exp(0.8 * z[2]) * np.sqrt(X))
         else:
             log_shape += 0.5 * z[2] * np.sqrt(X)
         return log_shape + self.ripple * jnp.exp(0.3 * z[3]) * (z[4:] @ _RIPPLES)
@@ -88,13 +88,13 @@ class AsymmetryLaw:
 _VALENCE, _SEA, _GLUON = (-0.2, 0.9), (-0.32, 0.8), (-0.7, 0.3)
 
 LAWS: dict[str, ShapeLaw | AsymmetryLaw] = {
-    "baryon-u": ShapeLaw((0.58, 0.2), (2.8, 0.22), 0.16, _VALENCE, valence=True),
-    "baryon-d": ShapeLaw((0.58, 0.2), (3.8, 0.24), 0.21, _VALENCE, valence=True),
-    "baryon-sea": ShapeLaw((0.0, 0.08), (6.5, 0.3), 0.22, _SEA),
+    "baryon-u": ShapeLaw((0.54, 0.2), (2.8, 0.22), 0.16, _VALENCE, valence=True),
+    "baryon-d": ShapeLaw((0.54, 0.2), (3.7, 0.24), 0.21, _VALENCE, valence=True),
+    "baryon-sea": ShapeLaw((0.0, 0.08), (7.0, 0.3), 0.22, _SEA),
     "baryon-asymmetry": AsymmetryLaw(0.15),
     "baryon-heavy": ShapeLaw((-0.05, 0.15), (6.5, 0.35), 0.35, _SEA),
     "baryon-gluon": ShapeLaw((0.2, 0.2), (4.5, 0.3), 0.35, _GLUON),
-    "meson-valence": ShapeLaw((0.62, 0.28), (1.0, 0.5), 0.16, _VALENCE, valence=True),
+    "meson-valence": ShapeLaw((0.6, 0.28), (1.0, 0.5), 0.16, _VALENCE, valence=True),
     "meson-sea": ShapeLaw((0.1, 0.22), (5.0, 0.4), 0.35, _SEA),
     "meson-gluon": ShapeLaw((0.3, 0.25), (3.0, 0.4), 0.35, _GLUON),
 }

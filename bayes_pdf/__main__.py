@@ -1,0 +1,5 @@
+"""``python -m bayes_pdf``"""
+
+from bayes_pdf.cli import main
+
+main()
