@@ -15,6 +15,7 @@ from bayes_pdf.inference.ensembles import ENSEMBLES
 from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.physics.noise import CORRELATION_FLOOR, conservative_noise
 from bayes_pdf.priors.base import Prior
+from bayes_pdf.runtime.precision import fresh
 
 
 def model(
@@ -31,10 +32,11 @@ def model(
     """
     check_data(data)
     chosen = prior_for(data, prior, options or {})
-    weights, values = data.weights(chosen.flavors), data.values
-    scale_tril = np.linalg.cholesky(conservative_noise(data, correlation_floor).covariance)
+    covariance = conservative_noise(data, correlation_floor).covariance
+    arrays = data.weights(chosen.flavors), data.values, np.linalg.cholesky(covariance)
 
     def posterior_model() -> None:
+        weights, values, scale_tril = fresh(arrays)
         xf = numpyro.deterministic("xf", chosen.sample(chosen.flavors))
         prediction = numpyro.deterministic("prediction", jnp.tensordot(weights, xf))
         numpyro.sample(

@@ -17,9 +17,8 @@ from bayes_pdf.physics.anatomy import Anatomy
 from bayes_pdf.physics.grid import Floats, X, moment_weights
 from bayes_pdf.physics.shapes import LAWS
 
-_NUMBER, _MOMENTUM = moment_weights(0), moment_weights(1)
 _VALENCE_MOMENTUM_LIMIT = 0.95
-_SOFT_VALENCE = np.sqrt(X) * (1 - X) ** 4 / (_NUMBER @ (np.sqrt(X) * (1 - X) ** 4))
+_SOFT_VALENCE = np.sqrt(X) * (1 - X) ** 4 / (moment_weights(0) @ (np.sqrt(X) * (1 - X) ** 4))
 
 
 # Curves travel as lists, one array each: XLA fuses these sparse sums into single loops, where
@@ -42,7 +41,7 @@ def partons(body: Anatomy, log_shapes: Curves, share_latents: Curves, time: floa
         curves += [norm * shape for shape in shapes[place]]
         free -= momentum
     if body.has_gluon:
-        curves.append(shapes[-1] * (free / (shapes[-1] @ _MOMENTUM)))
+        curves.append(shapes[-1] * (free / (shapes[-1] @ moment_weights(1))))
     return curves
 
 
@@ -58,10 +57,10 @@ def perturbation(body: Anatomy, curves: Curves, log_changes: Curves) -> Curves:
     """
     changes = [c * r for c, r in zip(curves, _combine(body.exponents, log_changes), strict=True)]
     for index, number in enumerate(body.numbers):
-        changes[index] -= curves[index] * (changes[index] @ _NUMBER / number)
+        changes[index] -= curves[index] * (changes[index] @ moment_weights(0) / number)
     if body.has_gluon:
         changes[-1] -= curves[-1] * (
-            _momentum(body.multiplicity, changes) / (curves[-1] @ _MOMENTUM)
+            _momentum(body.multiplicity, changes) / (curves[-1] @ moment_weights(1))
         )
     return changes
 
@@ -69,11 +68,14 @@ def perturbation(body: Anatomy, curves: Curves, log_changes: Curves) -> Curves:
 def _valence(body: Anatomy, shapes: Curves) -> tuple[list[Array], Array]:
     """Normalised valence partons, and the momentum that they leave."""
     multiplicity = body.multiplicity[: len(shapes)]
-    hard = [shape * (n / (shape @ _NUMBER)) for n, shape in zip(body.numbers, shapes, strict=True)]
+    hard = [
+        shape * (n / (shape @ moment_weights(0)))
+        for n, shape in zip(body.numbers, shapes, strict=True)
+    ]
     # Hard shapes could carry more than all the momentum. Blending in a soft shape prevents that
     # with no wall for a sampler to hit, and changes a momentum below 0.65 by less than 0.1%.
     soft = body.numbers[:, None] * _SOFT_VALENCE
-    floor = multiplicity @ soft @ _MOMENTUM
+    floor = multiplicity @ soft @ moment_weights(1)
     excess = _momentum(multiplicity, hard) - floor
     kept = (1 + (excess / (_VALENCE_MOMENTUM_LIMIT - floor)) ** 12) ** (-1 / 12)
     blends = [kept * h + (1 - kept) * s for h, s in zip(hard, soft, strict=True)]
@@ -81,7 +83,7 @@ def _valence(body: Anatomy, shapes: Curves) -> tuple[list[Array], Array]:
 
 
 def _momentum(multiplicity: Floats, curves: Curves) -> Array:
-    return _combine(multiplicity[None], curves)[0] @ _MOMENTUM
+    return _combine(multiplicity[None], curves)[0] @ moment_weights(1)
 
 
 def _combine(matrix: Floats, curves: Curves) -> list[Array]:

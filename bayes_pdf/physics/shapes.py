@@ -13,6 +13,7 @@ from jax import Array
 
 from bayes_pdf.errors import InputError
 from bayes_pdf.physics.grid import LOG_1MX, LOG_X, LOGIT_X, Floats, X
+from bayes_pdf.runtime.precision import fresh
 
 LOWEST_SCALE = 1.0
 HIGHEST_SCALE = 10.0
@@ -35,9 +36,6 @@ def _ripples() -> Floats:
     return spectrum * np.cos(np.pi * order * position) * (1 + 5 * X**2 + 0.004 / (X + 0.01))
 
 
-_RIPPLES = _ripples()
-
-
 @dataclass(frozen=True)
 class ShapeLaw:
     """The distribution of one shape. Each pair is a median and a width."""
@@ -56,12 +54,12 @@ class ShapeLaw:
         """The logarithm of the shape at 1 GeV, from ``SHAPE_PARAMETERS`` standard normals."""
         (a, a_width), (b, b_width) = self.small_x, self.large_x
         power = a * jnp.exp(a_width * z[0]) if self.valence else a + a_width * z[0]
-        log_shape = power * LOG_X + b * jnp.exp(b_width * z[1]) * LOG_1MX
+        log_shape = power * fresh(LOG_X) + b * jnp.exp(b_width * z[1]) * fresh(LOG_1MX)
         if self.valence:
             log_shape += jnp.log1p(6 * jnp.exp(0.8 * z[2]) * np.sqrt(X))
         else:
             log_shape += 0.5 * z[2] * np.sqrt(X)
-        return log_shape + self.ripple * jnp.exp(0.3 * z[3]) * (z[4:] @ _RIPPLES)
+        return log_shape + self.ripple * jnp.exp(0.3 * z[3]) * (z[4:] @ _ripples())
 
     @property
     def evolution(self) -> Floats:
@@ -77,8 +75,10 @@ class AsymmetryLaw:
     size: float
 
     def log_shape(self, z: Array) -> Array:
-        smooth = z[0] + z[1] * X + z[2] * np.sqrt(X) + jnp.exp(0.3 * z[3]) * (z[4:] @ _RIPPLES)
-        return self.size * smooth * X / (X + 0.05)
+        smooth = (
+            z[0] + z[1] * fresh(X) + z[2] * np.sqrt(X) + jnp.exp(0.3 * z[3]) * (z[4:] @ _ripples())
+        )
+        return self.size * smooth * (X / (X + 0.05))
 
     @property
     def evolution(self) -> Floats:

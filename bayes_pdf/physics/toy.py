@@ -10,6 +10,7 @@ from jax import Array
 from jax.scipy.special import betaln
 
 from bayes_pdf.physics.grid import LOG_1MX, LOG_X, X, moment_weights
+from bayes_pdf.runtime.precision import fresh
 
 PLUS_RANGES = np.array([(0.25, 1.25), (-0.25, 0.5), (1, 5), (0.1, 9.9), (0.1, 9.9)])
 """The uniform ranges of N, α, β, γ and δ for a q⁺."""
@@ -20,7 +21,8 @@ MINUS_RANGES = np.array([(0.5, 1.25), (1, 5), (0.1, 9.9), (0.1, 9.9)])
 def toy_curve(parameters: Array) -> Array:
     """x·q on the grid, from (N, α, β, γ, δ)."""
     norm, alpha, beta, gamma, delta = parameters
-    return norm * jnp.exp(alpha * LOG_X + beta * LOG_1MX) * (1 + gamma * np.sqrt(X) + delta * X)
+    x, log_x, log_1mx = fresh((X, LOG_X, LOG_1MX))
+    return norm * jnp.exp(alpha * log_x + beta * log_1mx) * (1 + gamma * np.sqrt(x) + delta * x)
 
 
 def toy_valence(shape: Array, number: float) -> Array:

@@ -16,6 +16,7 @@ from bayes_pdf.physics.hadrons import Hadron
 from bayes_pdf.physics.shapes import evolution_time
 from bayes_pdf.priors.base import ConditionallyGaussianPrior, GaussianCurves, standard_normal
 from bayes_pdf.priors.parametric import sample_partons
+from bayes_pdf.runtime.precision import fresh
 
 _LARGEST_LOSS = 0.95
 
@@ -35,7 +36,7 @@ class DecoderPrior(ConditionallyGaussianPrior):
 
     def conditional(self, flavors: Sequence[str]) -> GaussianCurves:
         body = anatomy(self.hadron.name, tuple(flavors))
-        decoders = [self.decoders[law] for law in body.laws]
+        decoders = [fresh(self.decoders[law]) for law in body.laws]
         log_shapes = [
             decoder.log_shape(standard_normal(shape, LATENTS))
             for shape, decoder in zip(body.shapes, decoders, strict=True)
@@ -47,7 +48,8 @@ class DecoderPrior(ConditionallyGaussianPrior):
             return broad.perturbation(body, partons, log_changes)
 
         def safe_share(residual: Array) -> Array:
-            loss = jnp.max(-jnp.stack(changes(residual)) / (jnp.stack(partons) + 1e-30))
+            curves = jnp.stack(partons)
+            loss = jnp.max(-jnp.stack(changes(residual)) / jnp.where(curves > 0, curves, 1))
             return _LARGEST_LOSS / jnp.maximum(loss, _LARGEST_LOSS)
 
         return GaussianCurves(

@@ -20,7 +20,7 @@ import numpy as np
 from bayes_pdf.errors import InputError
 from bayes_pdf.runtime.cache import cache_folder
 from bayes_pdf.runtime.files import atomic_path
-from bayes_pdf.runtime.precision import float64
+from bayes_pdf.runtime.precision import float64, fresh
 
 _PACKAGE = Path(__file__).parents[1]
 _MOST_KEPT = 16
@@ -61,14 +61,14 @@ class Program:
     def bind(self, *first: Any) -> Callable[..., Any]:
         """Fix the first arguments, for many quick calls whose other arguments keep their shapes."""
         with float64():
-            fixed = jax.device_put(jax.tree.leaves(first))
+            fixed = jax.device_put(jax.tree.leaves(fresh(first)))
         executable = None
 
         def call(*rest: Any) -> Any:
             nonlocal executable
             executable = executable or self.compile(*first, *rest)
             with float64():
-                return jax.tree.map(np.asarray, executable(*fixed, *jax.tree.leaves(rest)))
+                return jax.tree.map(np.asarray, executable(*fixed, *jax.tree.leaves(fresh(rest))))
 
         return call
 

@@ -1,0 +1,63 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import bayes_pdf as bp
+from bayes_pdf.cli import main
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["bayes-pdf", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        return stop.value.code, printed.out + printed.err
+
+    return run
+
+
+def test_a_fresh_process_gives_the_draws_of_the_python_call(examples, pion_result, tmp_path):
+    arguments = ["-m", "bayes_pdf", "infer", examples / "pion_moments.csv", "--out", "new/post.nc"]
+    done = subprocess.run(
+        [sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.startswith(bp.summary(pion_result))
+    stored = bp.read_result(tmp_path / "new/post.nc")
+    np.testing.assert_array_equal(stored["posterior/xf"], pion_result["posterior/xf"])
+    assert (tmp_path / "new/post.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("u,1,26.1,0.7,2\nu,2,8.2,2.7,2\nu,3,2.4,1.8,2", "percentages"),
+        ("u,1,nan,0.01,2", "row 2"),
+        ("u+,0,2.4,0.1,2", "diverges"),
+    ],
+)
+def test_a_failure_leaves_the_earlier_output_alone(command, tmp_path, rows, cause):
+    (tmp_path / "bad.csv").write_text(f"flavor,power,value,error,scale\n{rows}\n")
+    (tmp_path / "post.nc").write_text("earlier")
+    code, text = command(
+        "infer", tmp_path / "bad.csv", "--hadron", "pion", "--out", tmp_path / "post.nc"
+    )
+    assert code == 1 and cause in text and "bad.csv" in text
+    assert (tmp_path / "post.nc").read_text() == "earlier"
+    assert {path.name for path in tmp_path.iterdir()} == {"bad.csv", "post.nc"}
+
+
+def test_an_input_is_never_overwritten(command, tmp_path):
+    path = tmp_path / "moments.csv"
+    path.write_text("precious")
+    code, text = command("infer", path, "--out", path)
+    assert code == 1 and "overwritten" in text and path.read_text() == "precious"
+
+
+def test_help_imports_no_numerical_library():
+    script = "import sys, bayes_pdf.cli; print({'jax', 'numpy', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
