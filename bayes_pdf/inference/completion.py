@@ -11,10 +11,11 @@ from jax.flatten_util import ravel_pytree
 from numpyro import handlers
 from numpyro.infer.util import constrain_fn
 
-from bayes_pdf.inference.marginal import conditioned_residual
+from bayes_pdf.inference.marginal import conditioned_residual, scatter
 from bayes_pdf.inference.problem import Problem, latent_sites, origin
 from bayes_pdf.physics.grid import Floats
 from bayes_pdf.priors.base import STANDARD_NORMAL, GaussianCurves, standard_normal
+from bayes_pdf.priors.process import GaussianProcessPrior
 from bayes_pdf.runtime.keys import as_key, new_keys
 from bayes_pdf.runtime.programs import Program
 from bayes_pdf.runtime.threads import in_parallel
@@ -29,6 +30,10 @@ class Draws(NamedTuple):
     latents: dict[str, Floats]
     exact: np.ndarray
     """False where the residual had to be scaled back to keep the curves physical."""
+    scatter: Floats | None = None
+    """For a Gaussian process, what ``marginal.scatter`` gives."""
+    positions: Floats | None = None
+    """The sampler's, from which these were completed."""
 
 
 def posterior_draws(problem: Problem, positions: Floats, generator: np.random.Generator) -> Draws:
@@ -58,7 +63,7 @@ def _draws(
     def join(*leaves: np.ndarray) -> np.ndarray:
         return np.concatenate(leaves)[: chains * draws].reshape(chains, draws, *leaves[0].shape[1:])
 
-    return Draws(*jax.tree.map(join, *parts))
+    return Draws(*jax.tree.map(join, *parts))._replace(positions=positions)
 
 
 @Program
@@ -67,19 +72,27 @@ def _complete(problem: Problem, conditioned: Array, positions: Array, keys: Arra
     place = np.array([[used == f for f in problem.all_flavors] for used in problem.flavors], float)
     weights = jnp.einsum("nux,uf->nfx", problem.weights, place)
 
-    def fragment() -> tuple[Array, Array]:
+    def fragment() -> tuple[Array, Array, Array | None]:
         curves = problem.curves(problem.all_flavors)
         if not isinstance(curves, GaussianCurves):
-            return curves, jnp.array(True)
+            return curves, jnp.array(True), None
         residual = standard_normal("residual", *curves.residual_shape)
         noise = standard_normal("noise", len(weights))
+        is_process = isinstance(problem.prior, GaussianProcessPrior)
+        parts = scatter(curves, weights, residual, noise) if is_process else None
         residual = conditioned_residual(curves, weights, problem.values, residual, noise)
-        return curves.at(residual), curves.safe_share(residual) == 1
+        return curves.at(residual), curves.safe_share(residual) == 1, parts
 
     draw_normals = _in_bulk(fragment)
 
     def complete(position: Array, key: Array) -> Any:
-        latents = constrain_fn(problem.curves, (problem.flavors,), {}, problem.unravel(position))
+        latents = constrain_fn(
+            problem.curves,
+            (problem.flavors,),
+            {},
+            problem.unravel(position),
+            return_deterministic=isinstance(problem.prior, GaussianProcessPrior),
+        )
         bulk_key, site_key = jax.random.split(key)
         normals = draw_normals(bulk_key)
 
@@ -91,8 +104,9 @@ def _complete(problem: Problem, conditioned: Array, positions: Array, keys: Arra
                 fresh = site["fn"](**site["kwargs"])
             return jnp.where(conditioned, latents.get(site["name"], fresh), fresh)
 
-        xf, exact = handlers.substitute(handlers.seed(fragment, site_key), substitute_fn=value)()
-        return xf, latents, exact
+        seeded = handlers.seed(fragment, site_key)
+        xf, exact, parts = handlers.substitute(seeded, substitute_fn=value)()
+        return xf, latents, exact, parts
 
     return jax.vmap(complete)(positions, as_key(keys))
 

@@ -12,7 +12,10 @@ from bayes_pdf.priors.base import GaussianCurves
 
 def marginal_misfit(curves: GaussianCurves, weights: Any, values: Any) -> tuple[Array, Array]:
     """χ² and the log determinant of the covariance, with the residual as part of it."""
-    return _misfit(values - jnp.tensordot(weights, curves.mean), _response(curves, weights))
+    misses = values - jnp.tensordot(weights, curves.mean)
+    if curves.covariance:
+        return _misfit(misses, curves.covariance(weights))
+    return _misfit(misses, _gram(_response(curves, weights)))
 
 
 def conditioned_residual(
@@ -25,9 +28,24 @@ def conditioned_residual(
     """
     response = _response(curves, weights)
     miss = values - jnp.tensordot(weights, curves.mean) - response @ residual.ravel() - noise
-    return residual + (cho_solve((_cholesky(response), True), miss) @ response).reshape(
-        residual.shape
-    )
+    return residual + _explaining(response, miss).reshape(residual.shape)
+
+
+def scatter(curves: GaussianCurves, weights: Any, residual: Array, noise: Array) -> Array:
+    """The two independent changes by which that draw leaves the posterior mean: [2, flavor, x].
+
+    The first is the data's noise, carried into the curves. The second is what the data leave
+    unexplained of the prior's draw.
+    """
+    response = _response(curves, weights)
+    moves = _explaining(response, jnp.stack([noise, response @ residual.ravel()]))
+    carried, explained = moves.reshape(2, *residual.shape)
+    return jax.vmap(curves.shift)(jnp.stack([-carried, residual - explained]))
+
+
+def _explaining(response: Array, misses: Array) -> Array:
+    """The most probable residual behind misses[..., row]."""
+    return cho_solve((_cholesky(_gram(response)), True), misses.T).T @ response
 
 
 def _response(curves: GaussianCurves, weights: Any) -> Array:
@@ -36,27 +54,35 @@ def _response(curves: GaussianCurves, weights: Any) -> Array:
     return jax.vmap(transpose)(weights)[0].reshape(len(weights), -1)
 
 
-def _cholesky(response: Array) -> Array:
-    covariance = jnp.eye(len(response)) + response @ response.T
-    return jnp.linalg.cholesky(covariance, symmetrize_input=False)
+def _cholesky(covariance: Array) -> Array:
+    return jnp.linalg.cholesky(jnp.eye(len(covariance)) + covariance, symmetrize_input=False)
 
 
 @jax.custom_vjp
-def _misfit(misses: Array, response: Array) -> tuple[Array, Array]:
-    return _misfit_forward(misses, response)[0]
+def _gram(response: Array) -> Array:
+    return response @ response.T
 
 
-def _misfit_forward(misses: Array, response: Array) -> tuple[Any, Any]:
-    lower = _cholesky(response)
+# Its cotangent is symmetric, which spares one of two products.
+_gram.defvjp(lambda response: (_gram(response), response), lambda saved, bar: (2 * bar @ saved,))
+
+
+@jax.custom_vjp
+def _misfit(misses: Array, covariance: Array) -> tuple[Array, Array]:
+    return _misfit_forward(misses, covariance)[0]
+
+
+def _misfit_forward(misses: Array, covariance: Array) -> tuple[Any, Any]:
+    lower = _cholesky(covariance)
     inverse = cho_solve((lower, True), jnp.eye(len(lower)))
     solved = inverse @ misses
-    return (misses @ solved, 2 * jnp.log(jnp.diag(lower)).sum()), (inverse, solved, response)
+    return (misses @ solved, 2 * jnp.log(jnp.diag(lower)).sum()), (inverse, solved)
 
 
 def _misfit_backward(saved: Any, cotangents: tuple[Array, Array]) -> tuple[Array, Array]:
     # In closed form, because differentiating through the factorisation costs several solves more.
-    (inverse, solved, response), (chi2, log_det) = saved, cotangents
-    return 2 * chi2 * solved, 2 * (log_det * inverse - chi2 * jnp.outer(solved, solved)) @ response
+    (inverse, solved), (chi2, log_det) = saved, cotangents
+    return 2 * chi2 * solved, log_det * inverse - chi2 * jnp.outer(solved, solved)
 
 
 _misfit.defvjp(_misfit_forward, _misfit_backward)

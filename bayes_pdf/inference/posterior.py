@@ -2,21 +2,25 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayes_pdf.inference.completion import compile_completion, prior_draws
+from bayes_pdf.inference.completion import Draws, compile_completion, posterior_draws, prior_draws
 from bayes_pdf.inference.convergence import Sampled
+from bayes_pdf.inference.evidence import log_evidence
 from bayes_pdf.inference.nuts import compile_nuts, run_nuts
-from bayes_pdf.inference.problem import Problem
+from bayes_pdf.inference.problem import Problem, origin
 from bayes_pdf.inference.svi import compile_svi, run_svi
 from bayes_pdf.inference.tension import TENSION_LIMIT, refuse, significance, unfit
 from bayes_pdf.inference.whitening import find_mode, laplace
 from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.physics.noise import Noise
 from bayes_pdf.priors.base import Prior
+from bayes_pdf.priors.process import GaussianProcessPrior
+from bayes_pdf.replicas import variance
 from bayes_pdf.replicas.tree import Fit
 from bayes_pdf.runtime.progress import Report
 
@@ -47,7 +51,10 @@ def sample_posterior(
     # The matrices are tiny, so BLAS threads would only take cores from the chains.
     with threadpool_limits(1), ThreadPoolExecutor(1) as background:
         report("Compiling, and finding the mode")
-        compiled = background.submit(sampler.compile, problem)
+        is_gaussian = not len(origin(problem))
+        compiled = background.submit(
+            compile_completion if is_gaussian else sampler.compile, problem
+        )
         mode = find_mode(problem)
         tension = significance(mode.misfit, len(data))
         if not tension < TENSION_LIMIT:
@@ -55,10 +62,14 @@ def sample_posterior(
             raise refuse(problem, data, noise, tension)
         compile_completion(problem)
         compiled.result()
-        sampled = sampler.run(problem, laplace(problem, mode), chains, draws, generator, report)
+        if is_gaussian:
+            exact = posterior_draws(problem, np.zeros((chains, draws, 0)), generator)
+            sampled = Sampled("exact", exact, {})
+        else:
+            sampled = sampler.run(problem, laplace(problem, mode), chains, draws, generator, report)
         if sampled.draws.exact.mean() < 1 - _INEXACT_LIMIT:
             raise unfit(data, list(range(len(data))), "they push the curves below zero")
-        return Fit(
+        fit = Fit(
             method=sampled.method,
             flavors=prior.flavors,
             xf=sampled.draws.xf,
@@ -68,3 +79,20 @@ def sample_posterior(
             diagnostics=sampled.diagnostics | {"tension": tension},
             notes=sampled.notes,
         )
+        if isinstance(prior, GaussianProcessPrior):
+            report("Integrating the evidence")
+            return _with_evidence_and_split(fit, problem, noise, sampled.draws, generator)
+        return fit
+
+
+def _with_evidence_and_split(
+    fit: Fit, problem: Problem, noise: Noise, draws: Draws, generator: np.random.Generator
+) -> Fit:
+    assert draws.positions is not None and draws.scatter is not None
+    evidence = log_evidence(problem, noise, draws.positions, generator)
+    found = {"log_evidence": evidence.log, "log_evidence_error": evidence.error}
+    return replace(
+        fit,
+        diagnostics={**fit.diagnostics, **found},
+        groups={variance.GROUP: variance.variance_group(fit.xf, draws.scatter, fit.flavors)},
+    )

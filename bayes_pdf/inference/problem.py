@@ -18,6 +18,7 @@ from numpyro import factor, handlers
 from numpyro.distributions import biject_to
 from numpyro.infer.util import potential_energy
 
+from bayes_pdf.inference.compression import compressed
 from bayes_pdf.inference.marginal import marginal_misfit
 from bayes_pdf.physics.grid import Floats
 from bayes_pdf.physics.measurements import Measurements
@@ -33,7 +34,7 @@ class Problem:
 
     held_prior: Any
     weights: Floats
-    """[row, flavor, x]"""
+    """[row, flavor, x]. A long table of low rank has fewer rows here: see ``compressed``."""
     values: Floats
     flavors: tuple[str, ...] = field(metadata={"static": True})
     """The curves that the rows depend on."""
@@ -42,17 +43,18 @@ class Problem:
     @classmethod
     def create(cls, prior: Prior, data: Measurements, noise: Noise) -> Self:
         whitening = noise.whitening()
-        weights = np.tensordot(whitening, data.weights(data.flavors), 1)
-        return cls(
-            as_argument(prior), weights, whitening @ data.values, data.flavors, prior.flavors
+        weights, values = compressed(
+            np.tensordot(whitening, data.weights(data.flavors), 1), whitening @ data.values
         )
+        return cls(as_argument(prior), weights, values, data.flavors, prior.flavors)
 
     def with_rows(self, data: Measurements, noise: Noise, rows: np.ndarray) -> Self:
         """The same problem, in arrays of the same shape, with only these rows counting."""
         whitening = np.zeros((len(data), len(data)))
         whitening[np.ix_(rows, rows)] = noise.whitening(rows)
         weights = np.tensordot(whitening, data.weights(self.flavors), 1)
-        return replace(self, weights=weights, values=whitening @ data.values)
+        weights, values = compressed(weights, whitening @ data.values, len(self.values))
+        return replace(self, weights=weights, values=values)
 
     def tempered(self, strength: float) -> Self:
         """The same problem with the errors divided by ``strength``. At zero it is the prior."""
@@ -106,7 +108,7 @@ def latent_sites(fragment: Callable[[], Any]) -> dict[str, Any]:
 
 @Program
 def origin(problem: Problem) -> Array:
-    return ravel_pytree(problem.origin)[0]
+    return ravel_pytree(problem.origin)[0].astype(float)
 
 
 @Program

@@ -63,6 +63,9 @@ def find_mode(problem: Problem) -> Mode:
 
 
 def _minimize(evaluate: Callable[[Floats], tuple[Floats, ...]], start: Floats) -> Floats:
+    if not len(start):
+        return start
+
     def objective(position: Floats) -> tuple[Floats | float, Floats]:
         potential, gradient, _ = evaluate(position)
         if np.isfinite(potential + gradient.sum()):

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayes_pdf.errors import InputError
-from bayes_pdf.physics.flavors import format_flavor, parse_flavor
+from bayes_pdf.physics.flavors import format_flavor
 from bayes_pdf.physics.grid import Floats, X, interpolation_weights
 from bayes_pdf.physics.hadrons import PROTON, Hadron, hadron_named
 from bayes_pdf.physics.measurements import MAX_ROWS, Measurements, Row
-from bayes_pdf.physics.observables import Tabulated
+from bayes_pdf.physics.observables import Tabulated, parse_curve
 
 MAX_NODES = 10_000
 
@@ -48,7 +48,10 @@ def linear_data(
     arrays = checked_arrays(matrix, x, values, covariance, name)
     hadron = hadron_named(hadron) if isinstance(hadron, str) else hadron
     spelled = [flavor] if isinstance(flavor, str) else flavor
-    combinations = [_explicit(text, hadron, name) for text in spelled]
+    try:
+        combinations = [parse_curve(text, hadron) for text in spelled]
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
     blocks = arrays.matrix.reshape(len(arrays.values), -1, len(arrays.x))
     if blocks.shape[1] != len(combinations):
         raise InputError(
@@ -140,20 +143,6 @@ def _checked_covariance(covariance: Floats, count: int, name: str) -> Floats:
             " than rounding explains. No measurements can be correlated like that."
         )
     return (covariance + covariance.T) / 2
-
-
-def _explicit(flavor: str, hadron: Hadron, name: str) -> dict[str, float]:
-    """With no power, there is no parity rule to complete a bare quark."""
-    try:
-        terms = parse_flavor(flavor, 0, hadron)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    if terms != parse_flavor(flavor, 1, hadron):
-        raise InputError(
-            f"{name}: flavor {flavor!r} does not name a curve. Give each quark its + or -,"
-            " as in u+ - d+."
-        )
-    return terms
 
 
 def _node_weights(x: Floats, used: np.ndarray, name: str) -> Floats:

@@ -65,6 +65,16 @@ class Moment:
         return f"<{operator}> of {self.flavor}"
 
 
+def parse_curve(flavor: str, hadron: Hadron) -> dict[str, float]:
+    """An explicit combination. With no power, there is no parity rule to complete a bare quark."""
+    terms = parse_flavor(flavor, 0, hadron)
+    if terms != parse_flavor(flavor, 1, hadron):
+        raise InputError(
+            f"flavor {flavor!r} does not name a curve. Give each quark its + or -, as in u+ - d+."
+        )
+    return terms
+
+
 @dataclass(frozen=True, eq=False)
 class Tabulated:
     """Any linear functional, given by its weights on the grid."""

@@ -42,6 +42,8 @@ class GaussianCurves(NamedTuple):
     residual_shape: tuple[int, ...]
     safe_share: Callable[[Array], Array]
     """The share of a residual that keeps the curves physical: 1, but for far outliers."""
+    covariance: Callable[[Array], Array] | None = None
+    """The rows' covariance from weights[row, flavor, x], where that is quicker than ``shift``."""
 
     def at(self, residual: Array) -> Array:
         return self.mean + self.safe_share(residual) * self.shift(residual)
