@@ -7,7 +7,7 @@ from scipy.ndimage import binary_closing, binary_opening
 from bayes_pdf.physics.flavors import format_flavor, parse_flavor
 from bayes_pdf.physics.grid import Floats, X
 from bayes_pdf.physics.hadrons import hadron_named
-from bayes_pdf.physics.observables import Moment
+from bayes_pdf.physics.observables import Moment, parse_curve
 from bayes_pdf.replicas.curves import band
 from bayes_pdf.replicas.rows import recorded_data
 from bayes_pdf.replicas.tree import stored
@@ -45,6 +45,8 @@ def curves_of_interest(result: xr.DataTree) -> list[str]:
         for row in data.rows
         if isinstance(row.observable, Moment)
     ]
+    linear = dict.fromkeys(filter(None, stored(result, "constant_data/row_curve")))
+    measured += [data.hadron.reduce(parse_curve(str(name), data.hadron)) for name in linear]
     singles = [
         str(flavor)
         for flavor in stored(result, "posterior/flavor")

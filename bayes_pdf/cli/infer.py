@@ -13,10 +13,20 @@ _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 def infer(
     data: Annotated[
-        Path, Argument(help="A table with columns flavor, power, value, error, scale.")
+        list[Path],
+        Argument(
+            help="Tables with columns flavor, power, value, error, scale; or linear data, as a"
+            " folder or .npz file of matrix, x, values and covariance."
+        ),
     ],
     out: Annotated[Path, Option(help="The netCDF result to write.")],
-    prior: Annotated[str, Option(help="decoder, parametric or toy.")] = "decoder",
+    prior: Annotated[
+        str,
+        Option(
+            help="decoder, parametric, toy, gp, nngp, ntk, seed-ensemble, network-ensemble,"
+            " or the folder that train wrote."
+        ),
+    ] = "decoder",
     method: Annotated[str, Option(help="nuts or svi.")] = "nuts",
     hadron: Annotated[
         str | None, Option(help="proton, pion or kaon.", show_default="the table's, or proton")
@@ -34,6 +44,13 @@ def infer(
         float | None,
         Option(help="In GeV. It must be that of the data.", show_default="the table's"),
     ] = None,
+    flavor: Annotated[
+        str | None,
+        Option(
+            help='What the matrix of linear data acts on, such as "u+ - d+".',
+            show_default="the data's own",
+        ),
+    ] = None,
     option: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="A setting of the prior. May repeat.")
     ] = None,
@@ -49,16 +66,21 @@ def infer(
     ] = None,
     log_x: Annotated[bool, Option("--log-x", help="Plot against log x.")] = False,
 ) -> None:
-    """Fit moments: write the posterior and a band plot, and print a summary."""
+    """Fit moments or linear data: write the posterior and a band plot, and print a summary."""
     import bayes_pdf as bp
     from bayes_pdf.physics.noise import CORRELATION_FLOOR
 
     if out.is_dir():
         raise InputError(f"{out}: it is a folder. --out names the file to write.")
     plot = plot or out.with_suffix(".png")
-    _check_outputs(out, plot, [data, covariance])
+    _check_outputs(out, plot, [*data, covariance])
     measurements = bp.read_data(
-        data, covariance=covariance, hadron=hadron, polarization=polarization, scale=scale
+        *data,
+        covariance=covariance,
+        flavor=flavor,
+        hadron=hadron,
+        polarization=polarization,
+        scale=scale,
     )
     result = bp.infer(
         measurements,

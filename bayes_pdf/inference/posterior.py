@@ -14,7 +14,13 @@ from bayes_pdf.inference.evidence import log_evidence
 from bayes_pdf.inference.nuts import compile_nuts, run_nuts
 from bayes_pdf.inference.problem import Problem, origin
 from bayes_pdf.inference.svi import compile_svi, run_svi
-from bayes_pdf.inference.tension import TENSION_LIMIT, refuse, significance, unfit
+from bayes_pdf.inference.tension import (
+    TENSION_LIMIT,
+    refuse,
+    significance,
+    tension_in_curves,
+    unfit,
+)
 from bayes_pdf.inference.whitening import find_mode, laplace
 from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.physics.noise import Noise
@@ -76,7 +82,11 @@ def sample_posterior(
             prior_xf=prior_draws(problem, _PRIOR_DRAWS, generator).xf,
             latents=sampled.draws.latents,
             sample_stats=sampled.sample_stats,
-            diagnostics=sampled.diagnostics | {"tension": tension},
+            diagnostics=sampled.diagnostics
+            | {
+                "tension": tension,
+                "tension_in_curves": tension_in_curves(problem, mode.misfit, len(data)),
+            },
             notes=sampled.notes,
         )
         if isinstance(prior, GaussianProcessPrior):

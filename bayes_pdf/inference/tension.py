@@ -10,9 +10,10 @@ from scipy.special import chdtrc, ndtri
 from bayes_pdf.errors import FitError, InputError
 from bayes_pdf.inference.problem import Problem
 from bayes_pdf.inference.whitening import find_mode
+from bayes_pdf.physics.grid import X
 from bayes_pdf.physics.measurements import Measurements, Row
 from bayes_pdf.physics.noise import Noise
-from bayes_pdf.physics.observables import Moment
+from bayes_pdf.physics.observables import Moment, Tabulated
 
 TENSION_LIMIT = 4.9
 """In σ: data from the prior pass all but once in a million times."""
@@ -28,19 +29,33 @@ def significance(misfit: float, rows: int) -> float:
 def refuse(problem: Problem, data: Measurements, noise: Noise, tension: float) -> FitError:
     """The error for data beyond ``TENSION_LIMIT``, naming the rows and the likely slip."""
 
-    def in_conflict(rows: list[int]) -> bool:
+    # A long data set is blamed as a whole: a tension spread over it has no smallest set of rows.
+    whole = list(data.long_datasets.values())
+    units = whole + [[row] for row in range(len(data)) if not any(row in rows for rows in whole)]
+
+    def rows_of(chosen: list[int]) -> list[int]:
+        return sorted(row for unit in chosen for row in units[unit])
+
+    def in_conflict(chosen: list[int]) -> bool:
+        rows = rows_of(chosen)
         return bool(rows) and _too_far(problem.with_rows(data, noise, np.array(rows)), len(rows))
 
     blamed: list[int] = []
     for _ in range(_MOST_CONFLICTS):
-        others = [row for row in range(len(data)) if row not in blamed]
+        others = [unit for unit in range(len(units)) if unit not in blamed]
         if blamed and not in_conflict(others):
             break
         blamed += _smallest_conflict(others, in_conflict)
     distance = f"{tension:.1f}σ" if tension < 30 else "over 30σ"
-    return unfit(
-        data, sorted(blamed), f"the best is {distance} away", *_slips(problem, data, noise)
-    )
+    hints = *_inconsistencies(data, noise), *_slips(problem, data, noise)
+    return unfit(data, rows_of(blamed), f"the best is {distance} away", *hints)
+
+
+def tension_in_curves(problem: Problem, misfit: float, rows: int) -> float:
+    """The tension without the χ² that no curve can change, which in a long table dilutes it."""
+    if len(problem.values) == rows:
+        return significance(misfit, rows)
+    return significance(max(misfit - problem.values[-1] ** 2, 0), len(problem.values) - 1)
 
 
 def unfit(data: Measurements, rows: list[int], finding: str, *hints: str) -> FitError:
@@ -49,7 +64,7 @@ def unfit(data: Measurements, rows: list[int], finding: str, *hints: str) -> Fit
     advice = hints or ("Check the values, their errors, the flavours, the hadron and the scale.",)
     lines = [
         f"No curve of the prior fits these data for the {data.hadron.name} ({finding}).",
-        *map(data.describe, rows),
+        *data.describe_rows(rows),
         *causes,
         *advice,
     ]
@@ -72,6 +87,27 @@ def _smallest_conflict(rows: list[int], in_conflict: Callable[[list[int]], bool]
     return rows
 
 
+def _inconsistencies(data: Measurements, noise: Noise) -> Iterator[str]:
+    """The data sets that not even a free curve fits, with the row that stands out most."""
+    for name, rows in data.long_datasets.items():
+        whitening = noise.whitening(np.array(rows))
+        weights = whitening @ data.weights(data.flavors)[rows].reshape(len(rows), -1)
+        values = whitening @ data.values[rows]
+        curve, _, rank, _ = np.linalg.lstsq(weights, values)
+        misses = values - weights @ curve
+        if (
+            rank < len(rows)
+            and significance(misses @ misses, len(rows) - int(rank)) > TENSION_LIMIT
+        ):
+            given_others = abs(misses @ whitening) / np.linalg.norm(whitening, axis=0)
+            yield (
+                f"{name} disagrees with itself: even a free curve leaves χ²/N ="
+                f" {misses @ misses / len(rows):.3g}. Check its covariance and its order of rows."
+                f" The worst, at {given_others.max():.1f}σ, is"
+                f" {data.describe(rows[given_others.argmax()])}."
+            )
+
+
 def _slips(problem: Problem, data: Measurements, noise: Noise) -> Iterator[str]:
     """Common slips, offered only where undoing them makes the data fit."""
 
@@ -85,6 +121,10 @@ def _slips(problem: Problem, data: Measurements, noise: Noise) -> Iterator[str]:
         if fits(replace(data, rows=rows), replace(noise, covariance=noise.covariance / 1e4)):
             yield "Are these percentages? Divided by 100, they fit."
             return
+    if data.datasets and fits(replace(data, rows=tuple(map(_acting_on_q, data.rows))), noise):
+        yield "Does the matrix act on q, not on x·q? With each column divided by x, it fits."
+    if not any(isinstance(row.observable, Moment) for row in data.rows):
+        return
     for steps, direction in ((-1, "lowered"), (1, "raised")):
         try:
             rows = tuple(_shifted(row, steps, data) for row in data.rows)
@@ -95,6 +135,13 @@ def _slips(problem: Problem, data: Measurements, noise: Noise) -> Iterator[str]:
                 f"Are the powers off by one? With each {direction} by one, they fit. The index"
                 " convention is the integral of x^power q(x), so power 1 is the momentum fraction."
             )
+
+
+def _acting_on_q(row: Row) -> Row:
+    if not isinstance(row.observable, Tabulated):
+        return row
+    vectors = {curve: vector / X for curve, vector in row.observable.vectors.items()}
+    return replace(row, observable=replace(row.observable, vectors=vectors))
 
 
 def _shifted(row: Row, steps: int, data: Measurements) -> Row:

@@ -124,7 +124,7 @@ def _load(source: str | os.PathLike[str] | ArrayLike, name: str, count: int) -> 
     numbers: object = source
     if isinstance(source, str | os.PathLike):
         is_npy = Path(name).suffix.lower() == ".npy"
-        numbers = read_npy(name) if is_npy else _read_text(name, count)
+        numbers = parse_npy(read_bytes(name), name) if is_npy else _read_text(name, count)
     try:
         matrix = np.atleast_2d(np.asarray(numbers).astype(float, casting="same_kind"))
     except (TypeError, ValueError):
@@ -140,10 +140,9 @@ def _load(source: str | os.PathLike[str] | ArrayLike, name: str, count: int) -> 
     return matrix
 
 
-def read_npy(name: str) -> Floats:
-    content = io.BytesIO(read_bytes(name))
+def parse_npy(content: bytes, name: str) -> Floats:
     try:
-        return np.lib.format.read_array(content, allow_pickle=False)
+        return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
     except (ValueError, MemoryError) as error:
         raise InputError(f"{name}: not a .npy file of plain numbers: {error}") from error
 
@@ -153,7 +152,7 @@ def _read_text(name: str, count: int) -> list[list[float]]:
     rows: list[list[float]] = []
     for number, line in lines:
         with located(f"{name}, row {number}"):
-            cells = _split(line, count)
+            cells = split_cells(line, count)
             if len(cells) != count or len(rows) == count:
                 raise InputError(
                     f"the table has {count} rows, so expected a {count} by {count} matrix with no"
@@ -166,7 +165,7 @@ def _read_text(name: str, count: int) -> list[list[float]]:
     return rows
 
 
-def _split(line: str, count: int) -> list[str]:
+def split_cells(line: str, count: int) -> list[str]:
     """A line's cells. Its commas are decimal if the other separators alone give enough cells."""
     line = line.partition("#")[0].strip().strip(",")
     cells = re.findall(r"""[^\s;|"'\[\]]+""", line)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -13,30 +14,64 @@ from bayes_pdf.io.columns import REQUIRED, Role
 from bayes_pdf.io.conditions import scheme_named, shared_choice, shared_scale
 from bayes_pdf.io.correlation_columns import table_correlation
 from bayes_pdf.io.covariance import apply_covariance
+from bayes_pdf.io.linear import holds_linear_data, read_linear_data
 from bayes_pdf.io.notation import Uncertainty, parse_number, parse_operator, parse_value
 from bayes_pdf.io.records import Record, located, read_records
 from bayes_pdf.io.uncertainties import row_error
 from bayes_pdf.physics.hadrons import PROTON, Hadron, hadron_named, polarization_named
-from bayes_pdf.physics.measurements import Measurements, Row
+from bayes_pdf.physics.measurements import Measurements, Row, combine_data
 from bayes_pdf.physics.observables import Moment
 
 
 def read_data(
     path: str | os.PathLike[str],
-    *,
+    *more: str | os.PathLike[str],
     covariance: str | os.PathLike[str] | ArrayLike | None = None,
     hadron: str | None = None,
     polarization: str | None = None,
     scale: float | None = None,
+    flavor: str | Sequence[str] | None = None,
 ) -> Measurements:
-    """Read a table with the columns flavor, power, value, error and scale (in GeV).
+    """Read moment tables and linear data. Several are taken as independent of each other.
 
-    ``covariance`` is a square matrix in row order, or a text or .npy file of one. ``hadron``,
-    ``polarization`` and ``scale`` stand in for columns that the table lacks, and must agree with
-    those that it has. The default is the unpolarised proton; a scale is never guessed.
+    A table has the columns flavor, power, value, error and scale (in GeV). ``covariance`` is a
+    square matrix in its row order, or a text or .npy file of one. Linear data are a folder or an
+    .npz file of a matrix, x, values and a covariance; ``flavor`` is what the matrix acts on.
+
+    ``hadron``, ``polarization``, ``scale`` and ``flavor`` stand in for what a file does not state,
+    and must agree with what it does. The default is the unpolarised proton; a scale or a flavour
+    is never guessed.
 
     Raises InputError, naming the file, the row and the cause.
     """
+    paths = (path, *more)
+    if not all(isinstance(each, str | os.PathLike) for each in paths):
+        raise InputError("Expected one or more paths, each as its own argument.")
+    tables = [each for each in paths if not holds_linear_data(each)]
+    if covariance is not None and len(tables) != 1:
+        raise InputError(
+            f"--covariance belongs to one table of moments, and {len(tables)} were given."
+            " Linear data hold their own, and a table can hold correlation columns."
+        )
+    if flavor is not None and len(tables) == len(paths):
+        raise InputError("--flavor belongs to linear data. A table has a flavor column.")
+
+    def read(source: str | os.PathLike[str]) -> Measurements:
+        if source in tables:
+            return _read_table(source, covariance, hadron, polarization, scale)
+        data = read_linear_data(source, flavor=flavor, scale=scale, hadron=hadron)
+        return replace(data, polarization=polarization_named(polarization or data.polarization))
+
+    return combine_data(*map(read, paths))
+
+
+def _read_table(
+    path: str | os.PathLike[str],
+    covariance: str | os.PathLike[str] | ArrayLike | None,
+    hadron: str | None,
+    polarization: str | None,
+    scale: float | None,
+) -> Measurements:
     sheet = read_sheet(path)
     notes = list(sheet.notes)
     records = read_records(sheet, notes)

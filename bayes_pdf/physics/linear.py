@@ -68,7 +68,7 @@ def linear_data(
             for curve, factor in terms.items():
                 vectors[curve] = vectors.get(curve, 0.0) + factor * vector
         names = [format_flavor(terms) for terms, _ in used]
-        title = f"a linear form of {', '.join(names) or 'nothing'}"
+        title = f"linear in {', '.join(names) or 'nothing'}"
         observable = Tabulated(title, vectors, names[0] if len(names) == 1 else "", name)
         value, error = float(arrays.values[index]), float(errors[index])
         return Row(observable, value, error, f"{name}, row {index + 1}")

@@ -1,6 +1,6 @@
 """Measurements: observables with values and one covariance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -10,9 +10,11 @@ import numpy as np
 from bayes_pdf.errors import InputError
 from bayes_pdf.physics.grid import Floats, X
 from bayes_pdf.physics.hadrons import PROTON, Hadron
-from bayes_pdf.physics.observables import Observable
+from bayes_pdf.physics.observables import Observable, Tabulated
 
 MAX_ROWS = 1000
+LONGEST_LISTED = 12
+"""A linear data set with more rows than this is reported as a whole."""
 SAME_SCALE = 1e-4
 """The relative difference below which two scales are one."""
 
@@ -76,6 +78,19 @@ class Measurements:
         touched = self.weights(self.hadron.flavors).any(axis=(0, 2))
         return tuple(f for f, used in zip(self.hadron.flavors, touched, strict=True) if used)
 
+    @cached_property
+    def datasets(self) -> dict[str, list[int]]:
+        """The rows of each linear data set, by its name."""
+        groups: dict[str, list[int]] = {}
+        for index, row in enumerate(self.rows):
+            if isinstance(row.observable, Tabulated) and row.observable.dataset:
+                groups.setdefault(row.observable.dataset, []).append(index)
+        return groups
+
+    @property
+    def long_datasets(self) -> dict[str, list[int]]:
+        return {name: rows for name, rows in self.datasets.items() if len(rows) > LONGEST_LISTED}
+
     def weights(self, flavors: Sequence[str]) -> Floats:
         """W[row, flavor, x], whose contraction with the curves predicts the rows."""
         weights = np.zeros((len(self), len(flavors), len(X)))
@@ -91,6 +106,15 @@ class Measurements:
         row = self.rows[index]
         where = row.origin or f"row {index + 1}"
         return f"{where}: {row.observable} is {with_error(row.value, row.error)}"
+
+    def describe_rows(self, indices: Iterable[int]) -> list[str]:
+        """A line for each row, or one for many rows of one data set."""
+        lines = {index: self.describe(index) for index in indices}
+        for name, rows in self.datasets.items():
+            if len(chosen := [row for row in rows if row in lines]) > LONGEST_LISTED:
+                lines = {index: line for index, line in lines.items() if index not in chosen}
+                lines[chosen[0]] = f"{name}: {len(chosen)} rows, {self.rows[chosen[0]].observable}"
+        return [lines[index] for index in sorted(lines)]
 
 
 def combine_data(*parts: Measurements) -> Measurements:

@@ -10,6 +10,7 @@ import numpy as np
 import numpyro
 from jax import Array
 from jax.scipy.special import ndtr
+from numpy.polynomial import chebyshev
 
 from bayes_pdf.errors import InputError
 from bayes_pdf.physics.grid import Floats, X
@@ -22,6 +23,8 @@ POINTS: Floats = np.append(X, 1.0)
 
 NUGGET = 1e-12
 """Added to a unit diagonal while the length is sampled, so that each draw has a Cholesky factor."""
+
+_CHEBYSHEV_NODES = 32
 
 
 @jax.tree_util.register_dataclass
@@ -93,11 +96,32 @@ class LengthKernel:
     length: Hyperparameter
 
     def sample(self) -> KernelMatrix:
-        decay = jnp.exp(self.separation * (-1 / self.length.sample("length") ** 2))
-        matrix = decay * (self.prefactor + NUGGET * np.eye(len(POINTS)))
-        return KernelMatrix(
-            matrix, lambda: jnp.linalg.cholesky(matrix, symmetrize_input=False), len(POINTS)
-        )
+        length = self.length.sample("length")
+        matrix = jnp.exp(self.separation * (-1 / length**2)) * self._peak
+
+        def root() -> Array:
+            if matrix.dtype == jnp.float64:
+                return jnp.linalg.cholesky(matrix, symmetrize_input=False)
+            return self._interpolated_root(length)
+
+        return KernelMatrix(matrix, root, len(POINTS))
+
+    @property
+    def _peak(self) -> Floats:
+        return self.prefactor + NUGGET * np.eye(len(POINTS))
+
+    def _interpolated_root(self, length: Array) -> Array:
+        """For a user's model in single precision, in which the factorisation would give NaN."""
+        low, high = np.log([self.length.low, self.length.high])
+        nodes = chebyshev.chebpts1(_CHEBYSHEV_NODES)
+        lengths = np.exp(low + (high - low) * (nodes + 1) / 2)[:, None, None]
+        roots = np.linalg.cholesky(np.exp(-self.separation / lengths**2) * self._peak)
+        series = np.linalg.solve(chebyshev.chebvander(nodes, len(nodes) - 1), roots.swapaxes(0, 1))
+        position = 2 * (jnp.log(length) - low) / (high - low) - 1
+        terms = [jnp.ones(()), position]
+        while len(terms) < len(nodes):
+            terms.append(2 * position * terms[-1] - terms[-2])
+        return jnp.stack(terms) @ series
 
 
 type Kernel = FixedKernel | LengthKernel

@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from bayes_pdf.errors import InputError
 from bayes_pdf.physics.grid import Floats
 from bayes_pdf.physics.hadrons import hadron_named
 from bayes_pdf.physics.measurements import Measurements, Row
@@ -21,7 +22,10 @@ def recorded_data(result: xr.DataTree) -> Measurements:
         if flavor := str(given["row_flavor"][index]):
             return Moment.parse(flavor, int(given["row_power"][index]), hadron, polarization)
         weights = dict(zip(map(str, given["flavor"]), given["weights"][index], strict=True))
-        return Tabulated(str(given["observable"][index]), weights)
+        name, curve, dataset = (
+            str(given[k][index]) for k in ("observable", "row_curve", "dataset")
+        )
+        return Tabulated(name, weights, curve, dataset)
 
     rows = tuple(
         Row(
@@ -40,6 +44,21 @@ def recorded_data(result: xr.DataTree) -> Measurements:
 
 def pulls(result: xr.DataTree) -> Floats:
     """(measured − posterior mean) / error, for each row."""
-    fitted = stored(result, "posterior/prediction").mean(axis=(0, 1))
     errors = np.sqrt(np.diag(stored(result, "constant_data/covariance")))
-    return (stored(result, "observed_data/data") - fitted) / errors
+    return _misses(result) / errors
+
+
+def chi2_per_row(result: xr.DataTree, dataset: str | None = None) -> float:
+    """χ²/N of the posterior's mean curve, for all rows or for the linear data set of this name."""
+    names = stored(result, "constant_data/dataset")
+    rows = np.arange(len(names)) if dataset is None else np.flatnonzero(names == dataset)
+    if not len(rows):
+        known = ", ".join(dict.fromkeys(filter(None, names))) or "none"
+        raise InputError(f"This result has no data set {dataset!r}; it has {known}.")
+    misses, covariance = _misses(result)[rows], stored(result, "constant_data/covariance")
+    return float(misses @ np.linalg.solve(covariance[np.ix_(rows, rows)], misses) / len(rows))
+
+
+def _misses(result: xr.DataTree) -> Floats:
+    fitted = stored(result, "posterior/prediction").mean(axis=(0, 1))
+    return stored(result, "observed_data/data") - fitted

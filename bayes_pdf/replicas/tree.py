@@ -13,7 +13,7 @@ from bayes_pdf.physics.grid import DX, Floats, X, moment_weights
 from bayes_pdf.physics.hadrons import GLUON, QUARKS, Hadron
 from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.physics.noise import Noise
-from bayes_pdf.physics.observables import Moment
+from bayes_pdf.physics.observables import Moment, Tabulated
 
 FORMAT_VERSION = 1
 
@@ -53,6 +53,7 @@ def replica_set(
     flavors = fit.flavors
     weights = data.weights(flavors)
     moments = [row.observable if isinstance(row.observable, Moment) else None for row in data.rows]
+    linear = [r.observable if isinstance(r.observable, Tabulated) else None for r in data.rows]
     powers = np.arange(1, max([4] + [moment.power for moment in moments if moment]) + 3)
     coords = {"flavor": list(flavors), "x": X, "power": powers, "row": np.arange(1, len(data) + 1)}
     coords["other_row"] = coords["row"]
@@ -97,6 +98,8 @@ def replica_set(
             observable=(("row",), [str(row.observable) for row in data.rows]),
             row_flavor=(("row",), [moment.flavor if moment else "" for moment in moments]),
             row_power=(("row",), [moment.power if moment else -1 for moment in moments]),
+            row_curve=(("row",), [each.flavor if each else "" for each in linear]),
+            dataset=(("row",), [each.dataset if each else "" for each in linear]),
             origin=(("row",), [row.origin for row in data.rows]),
             label=(("row",), [row.label for row in data.rows]),
         ),

@@ -3,16 +3,20 @@
 import json
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import xarray as xr
 
 from bayes_pdf.analysis.predictions import next_moments
 from bayes_pdf.analysis.reach import constrained_ranges, curves_of_interest
 from bayes_pdf.physics.measurements import Measurements, with_error
+from bayes_pdf.replicas import variance
 from bayes_pdf.replicas.curves import moment
-from bayes_pdf.replicas.rows import pulls, recorded_data
+from bayes_pdf.replicas.rows import chi2_per_row, pulls, recorded_data
 from bayes_pdf.replicas.tree import stored
 
 _NOTABLE_TENSION = 3.0
+_WORST_PULLS = 3
+_VARIANCE_RANGE = (0.05, 0.8)
 
 
 def summary(result: xr.DataTree) -> str:
@@ -21,8 +25,10 @@ def summary(result: xr.DataTree) -> str:
     sections = (
         [heading(result)],
         _rows(result, data),
+        _datasets(result, data),
         _predictions(result, data),
         _reach(result),
+        _variance(result),
         [*_diagnostics(result), *(f"Note: {note}" for note in json.loads(result.attrs["notes"]))],
     )
     # A label from a user's file must not be able to steer their terminal.
@@ -40,9 +46,11 @@ def heading(result: xr.DataTree) -> str:
 
 def _rows(result: xr.DataTree, data: Measurements) -> list[str]:
     fitted = stored(result, "posterior/prediction")
+    summarised = {row for rows in data.long_datasets.values() for row in rows}
+    one_file = len({row.origin.rpartition(" ")[0] for row in data.rows}) == 1
     cells = [
         (
-            row.origin.rpartition(" ")[2] or str(index + 1),
+            (row.origin.rpartition(" ")[2] if one_file else row.origin) or str(index + 1),
             str(row.observable),
             with_error(row.value, row.error),
             with_error(fitted[..., index].mean(), fitted[..., index].std()),
@@ -50,9 +58,21 @@ def _rows(result: xr.DataTree, data: Measurements) -> list[str]:
             " ".join(row.label.split()),
         )
         for index, (row, pull) in enumerate(zip(data.rows, pulls(result), strict=True))
+        if index not in summarised
     ]
     source = "source" if any(row.label for row in data.rows) else ""
-    return _table([("row", "read as", "measured", "fitted", "pull", source), *cells])
+    header = "row", "read as", "measured", "fitted", "pull", source
+    return _table([header, *cells]) if cells else []
+
+
+def _datasets(result: xr.DataTree, data: Measurements) -> list[str]:
+    cells = []
+    for name, rows in data.datasets.items():
+        own = pulls(result)[rows]
+        worst = [f"{own[row]:+.1f} (row {row + 1})" for row in np.argsort(-abs(own))[:_WORST_PULLS]]
+        reading, chi2 = str(data.rows[rows[0]].observable), chi2_per_row(result, name)
+        cells.append((name, reading, str(len(rows)), f"{chi2:.3f}", ", ".join(worst)))
+    return _table([("data set", "read as", "N", "chi2/N", "worst pulls"), *cells]) if cells else []
 
 
 def _predictions(result: xr.DataTree, data: Measurements) -> Iterator[str]:
@@ -83,6 +103,18 @@ def _reach(result: xr.DataTree) -> Iterator[str]:
     yield from _table(cells)
 
 
+def _variance(result: xr.DataTree) -> Iterator[str]:
+    if variance.GROUP not in result.children:
+        return
+    low, high = _VARIANCE_RANGE
+    cells = []
+    for flavor in curves_of_interest(result):
+        parts = variance.variance_split(result, flavor).sel(x=slice(low, high)).values
+        cells.append((flavor, *(f"{share:.0%}" for share in (parts / parts.sum(0)).mean(axis=1))))
+    yield f"Sources of the variance, averaged over {low:g} < x < {high:g}"
+    yield from _table([("", "data noise", "unresolved", "hyperparameters"), *cells])
+
+
 def _diagnostics(result: xr.DataTree) -> Iterator[str]:
     found, sizes = json.loads(result.attrs["diagnostics"]), result["posterior"].sizes
     count = sizes["chain"] * sizes["draw"]
@@ -96,12 +128,23 @@ def _diagnostics(result: xr.DataTree) -> Iterator[str]:
             f"Converged: Pareto k {found['pareto_k']:.2f}, importance ESS {found['ess']:.0f};"
             f" {count} draws, reweighted to the exact posterior."
         )
+    elif result.attrs["method"] == "exact":
+        yield f"{count} independent draws by exact conditioning."
     else:
         yield f"{count} replicas."
+    if "log_evidence" in found:
+        error = found["log_evidence_error"]
+        accuracy = f" +- {error:.2g}" if error else " (exact)"
+        yield f"Log evidence, given the sum rules: {found['log_evidence']:.2f}{accuracy}."
     if "tension" in found:
         yield f"Tension among the rows and with the prior: {found['tension']:.1f} sigma."
         if found["tension"] > _NOTABLE_TENSION:
             yield "Warning: that is high. Check the rows, and compare priors, before you publish."
+        elif (hidden := found.get("tension_in_curves", 0)) > _NOTABLE_TENSION:
+            yield (
+                f"Warning: among the combinations of rows that a curve can change, it is"
+                f" {hidden:.1f} sigma. Fit each data set alone, and compare."
+            )
     if share := found["unphysical_share"]:
         yield f"Warning: {share:.1%} of the draws have q+ below |q-|, or quark momentum above 1."
 
