@@ -23,7 +23,7 @@ _MOST_CONFLICTS = 6
 
 def significance(misfit: float, rows: int) -> float:
     """A χ² as the two-sided number of σ that is as improbable."""
-    return float(-ndtri(max(chdtrc(rows, misfit), 1e-300) / 2))
+    return abs(float(ndtri(max(chdtrc(rows, misfit), 1e-300) / 2)))
 
 
 def refuse(problem: Problem, data: Measurements, noise: Noise, tension: float) -> FitError:

@@ -19,6 +19,7 @@ from bayes_pdf.physics.grid import DX, LOG_1MX, LOG_X, moment_weights
 from bayes_pdf.physics.hadrons import GLUON, Hadron
 from bayes_pdf.priors.base import ConditionallyGaussianPrior, GaussianCurves
 from bayes_pdf.priors.process_kernels import POINTS, FixedKernel, Hyperparameter, Kernel, Setting
+from bayes_pdf.runtime.precision import fresh
 
 _AT_ZERO, _AT_ONE = np.eye(len(POINTS))[[0, -1]]
 
@@ -72,7 +73,7 @@ class Envelope:
 
     def sample(self, name: str) -> Array:
         sigma, a, b = (getattr(self, key).sample(f"{name}_{key}") for key in ("sigma", "a", "b"))
-        return sigma * jnp.exp(a * LOG_X + b * LOG_1MX)
+        return sigma * jnp.exp(a * fresh(LOG_X) + b * fresh(LOG_1MX))
 
 
 @jax.tree_util.register_dataclass
@@ -98,7 +99,7 @@ class GaussianProcessPrior(ConditionallyGaussianPrior):
     def conditional(self, flavors: Sequence[str]) -> GaussianCurves:
         used = processes(self.hadron, flavors)
         laws = [self.valence if process.number else self.sea for process in used]
-        kernel = self.kernel.sample()
+        kernel = fresh(self.kernel).sample()
         envelopes = jnp.stack([law.sample(p.name) for law, p in zip(laws, used, strict=True)])
         mixing = np.array([[p.flavors.get(flavor, 0) for p in used] for flavor in flavors], float)
         rule = self.hadron.momentum_rule

@@ -1,7 +1,6 @@
 """Long tables: their compression, their fits, and what is said when they cannot be fitted."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -94,7 +93,7 @@ def test_a_wild_row_is_named_and_the_table_is_not_listed():
 
 def test_a_long_table_does_not_hide_a_conflict_with_a_moment():
     generous = table(covariance=4 * TABLE.covariance)
-    data = with_momentum(generous, MOMENTUM + 0.17)
-    result = bp.infer(replace(data, notes=()), "nngp", draws=100, progress=False)
+    data = with_momentum(generous, MOMENTUM + 0.23)
+    result = bp.infer(data, "nngp", draws=100, progress=False)
     assert json.loads(result.attrs["diagnostics"])["tension"] < 3
     assert "Fit each data set alone" in bp.summary(result)
