@@ -1,1 +1,5 @@
-"""Networks over x, their kernels, and analytic training."""
+"""Networks over x, their kernels, and analytic training. Each name is imported on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from .evolution import evolve as evolve
+from .flow import FrozenFlow as FrozenFlow
+from .kernels import infinite_width_kernels as infinite_width_kernels
+from .kernels import input_features as input_features
+from .network import Network as Network
+from .nonlinear import integrate_flow as integrate_flow
+from .replica_sets import as_replica_set as as_replica_set
+from .spectrum import flat_directions as flat_directions
+from .spectrum import kernel_history as kernel_history
+from .studies import read_study as read_study
+from .studies import study as study
+from .studies import write_study as write_study
+from .training import Training as Training
+from .training import train as train
+from .widths import finite_width as finite_width
