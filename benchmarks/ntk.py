@@ -1,11 +1,9 @@
 """The figures in docs/ntk.md. It needs dis/bcdms_T3 and lhapdf under BAYES_PDF_TEST_DATA."""
 
 import argparse
-import json
 import resource
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from cases import (
@@ -18,13 +16,12 @@ from cases import (
     score,
     truth,
 )
-from matplotlib.figure import Figure
 from scipy.linalg import expm
 
 import bayes_pdf as bp
 from bayes_pdf import ntk
 from bayes_pdf.io.linear import read_linear_arrays
-from bayes_pdf.physics.linear import LinearArrays, linear_data
+from bayes_pdf.physics.linear import LinearArrays
 from bayes_pdf.replicas.rows import pulls
 from bayes_pdf.runtime.progress import track
 
@@ -43,7 +40,7 @@ def timed[T](work: Callable[[], T]) -> tuple[T, np.ndarray]:
     return work(), [time.process_time(), time.perf_counter()] - start
 
 
-def numpy_loop(training: ntk.Training, replica: int) -> np.ndarray:
+def numpy_loop(training: ntk.Training, replica: int, epochs: int = EPOCHS) -> np.ndarray:
     """One replica's training, in place and through the same reduced matrix. Returns its curve."""
     probed = training.matrix.any(axis=0)
     design, x = training.reduced.design[:, probed], training.x[probed, None]
@@ -52,7 +49,7 @@ def numpy_loop(training: ntk.Training, replica: int) -> np.ndarray:
     source = source @ training.targets[replica, :, None]
     layers = [(w[replica].copy(), b[replica].copy()) for w, b in training.at(0)]
     (w1, b1), (w2, b2), (w3, b3) = layers
-    for _ in range(EPOCHS):
+    for _ in range(epochs):
         h1 = np.tanh(x @ w1 + b1)
         h2 = np.tanh(h1 @ w2 + b2)
         d3 = curvature @ (h2 @ w3 + b3) - source
@@ -69,7 +66,7 @@ def numpy_loop(training: ntk.Training, replica: int) -> np.ndarray:
 def training() -> None:
     data, true = bcdms()
     trained, cost = timed(
-        lambda: ntk.train(data, truth=true, learning_rate=1e-5, record=[FROZEN_AT])
+        lambda: ntk.train(data, truth=true, learning_rate=1e-5, record=[100, FROZEN_AT])
     )
     epochs = np.linspace(0, EPOCHS, 100)
     _, analytic = timed(
@@ -85,8 +82,9 @@ def training() -> None:
         "the same with covariances, distances and χ²": with_statistics,
     }
     print_table("Seconds", {k: {"CPU": cpu, "wall": wall} for k, (cpu, wall) in costs.items()}, 2)
-    gap = np.median(abs(curves - trained.curves(EPOCHS)[: len(curves)]).max(axis=1))
-    print(f"Peak memory {memory:.2f} GiB. The loop's curves differ by {gap:.1e} (median).")
+    # Later, the edge of stability amplifies rounding errors.
+    gap = abs(numpy_loop(trained, 0, 100) - trained.curves(100)[0]).max()
+    print(f"Peak memory {memory:.2f} GiB. After 100 epochs the loop's curve differs by {gap:.0e}.")
 
     inside = (data.x >= 0.07) & (data.x <= 0.75)
     flows = [(FROZEN_AT, "fresh"), (FROZEN_AT, "initial"), (FROZEN_AT, "trained"), (0, "initial")]
@@ -123,21 +121,6 @@ def widths() -> None:
     print_table("Width", rows, 3)
 
 
-def real_data(plot: Path | None) -> None:
-    arrays, nnpdf = bcdms()
-    data = linear_data(*arrays, flavor="u+ - d+", scale=1.65)
-    result, (cpu, wall) = timed(lambda: bp.infer(data, "network-ensemble"))
-    chi2 = json.loads(result.attrs["diagnostics"])["chi2_per_row"]
-    print(f"\nBCDMS: χ²/N of the mean is {chi2:.3f}; {cpu:.1f} CPU s, {wall:.1f} s.")
-    if plot:
-        figure = Figure(figsize=(5, 3.4), dpi=100, layout="constrained")
-        ax = bp.plot_band(result, "u+ - d+", figure.add_subplot())
-        ax.plot(arrays.x, nnpdf, "k.", ms=4, label="NNPDF4.0")
-        ax.set(title=f"Network ensemble on BCDMS, χ²/N = {chi2:.3f}", ylim=(-0.1, 0.6))
-        ax.legend(fontsize="small")
-        figure.savefig(plot)
-
-
 def lattice(repeats: int) -> None:
     rows = {}
     for name in FITS:
@@ -158,14 +141,12 @@ def lattice(repeats: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["training", "widths", "bcdms", "lattice"])
+    parser.add_argument("--only", choices=["training", "widths", "lattice"])
     parser.add_argument("--repeats", type=int, default=10, help="noise draws for each fit")
-    parser.add_argument("--plot", type=Path, help="where to draw the BCDMS fit")
     arguments = parser.parse_args()
     parts = {
         "training": training,
         "widths": widths,
-        "bcdms": lambda: real_data(arguments.plot),
         "lattice": lambda: lattice(arguments.repeats),
     }
     for part in [arguments.only] if arguments.only else parts:

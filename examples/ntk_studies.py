@@ -11,7 +11,6 @@ import sys
 from pathlib import Path
 
 from bayes_pdf import BayesPdfError, ntk
-from bayes_pdf.io.covariance import read_npy
 from bayes_pdf.io.linear import read_linear_arrays
 from bayes_pdf.physics.leading_order import leading_order_arrays, true_curve
 from bayes_pdf.report.study_plots import plot_levels
@@ -20,7 +19,7 @@ from bayes_pdf.report.study_summary import save_study_plots, study_summary
 
 def redraw(folder: Path | None, truth_file: Path | None, out: Path, replicas: int) -> None:
     data = read_linear_arrays(folder) if folder else leading_order_arrays()
-    truth = read_npy(str(truth_file)) if truth_file else true_curve(data.x)
+    truth = ntk.read_curve(truth_file) if truth_file else true_curve(data.x)
 
     studies = {}
     for inputs, level in (("x", "L2"), ("x-log", "L2"), ("x", "L1"), ("x", "L0")):
@@ -45,7 +44,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", nargs="?", type=Path, help="a folder of linear data")
-    parser.add_argument("--truth", type=Path, help="the true curve at its nodes, as .npy")
+    parser.add_argument("--truth", type=Path, help="the true curve at its nodes, as .npy or text")
     parser.add_argument("--out", type=Path, default=Path("ntk_studies"))
     parser.add_argument("--full", action="store_true", help="100 replicas in place of 32")
     given = parser.parse_args()

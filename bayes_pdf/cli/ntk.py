@@ -12,14 +12,15 @@ def ntk(
     data: Annotated[
         Path | None,
         Argument(
-            help="Linear data of one curve: a folder of arrays matrix, x, values and covariance.",
+            help="Linear data of one curve: a folder or .npz of matrix, x, values and covariance.",
             show_default="a generated leading-order table",
         ),
     ] = None,
     *,
     out: Annotated[Path, Option(help="The folder for study.nc and the figures.")],
     truth: Annotated[
-        Path | None, Option(help="The true curve at the nodes, as .npy, for a closure test.")
+        Path | None,
+        Option(help="The true curve at the nodes, as .npy or text, for a closure test."),
     ] = None,
     level: Annotated[
         str | None,
@@ -49,9 +50,8 @@ def ntk(
     plots: Annotated[bool, Option(help="Draw the figures.")] = True,
 ) -> None:
     """Train networks on linear data, follow their tangent kernel, and train them analytically."""
-    from bayes_pdf.io.covariance import read_npy
     from bayes_pdf.io.linear import read_linear_arrays
-    from bayes_pdf.ntk import Network, study, write_study
+    from bayes_pdf.ntk import Network, read_curve, study, write_study
     from bayes_pdf.physics import leading_order
     from bayes_pdf.report.study_summary import save_study_plots, study_summary
     from bayes_pdf.runtime.files import atomic_path
@@ -69,7 +69,7 @@ def ntk(
         result = study(
             arrays,
             network=network,
-            truth=read_npy(str(truth)) if truth else known,
+            truth=read_curve(truth) if truth else known,
             level=chosen,
             replicas=replicas,
             epochs=epochs,

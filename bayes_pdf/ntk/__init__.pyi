@@ -7,6 +7,7 @@ from .nonlinear import integrate_flow as integrate_flow
 from .replica_sets import as_replica_set as as_replica_set
 from .spectrum import flat_directions as flat_directions
 from .spectrum import kernel_history as kernel_history
+from .studies import read_curve as read_curve
 from .studies import read_study as read_study
 from .studies import study as study
 from .studies import write_study as write_study

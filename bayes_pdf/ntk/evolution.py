@@ -12,6 +12,7 @@ from bayes_pdf.ntk.kernels import check_choice
 from bayes_pdf.ntk.network import Parameters, check_size
 from bayes_pdf.ntk.training import Training
 from bayes_pdf.physics.grid import Floats
+from bayes_pdf.physics.noise import Noise
 from bayes_pdf.replicas.closure import bias_and_variance
 from bayes_pdf.replicas.distances import ensemble_distance, mean_shift
 
@@ -47,7 +48,7 @@ def evolve(
     epochs = list(epochs)
     times = elapsed(training, origin, epochs)
     nodes = len(training.x)
-    per_epoch = len(training.targets) * (3 * nodes + 2 * len(training.central)) + 3 * nodes**2
+    per_epoch = len(training.targets) * 5 * nodes + 3 * nodes**2
     check_size(len(times) * per_epoch, "epochs × curves and covariances")
 
     f0 = training.network.values(parameters, training.x)
@@ -94,8 +95,11 @@ def _covariance(first: Floats, second: Floats) -> Floats:
 
 def _quality(training: Training, f: Floats) -> dict[str, Any]:
     """χ² per row of each replica and of the mean; bias only where the truth is known."""
-    exact = training.central if training.truth is None else training.matrix @ training.truth
-    bias, variance = bias_and_variance(f @ training.matrix.T, exact, training.noise)
+    design = training.reduced.design
+    exact = np.zeros(len(design)) if training.truth is None else design @ training.truth
+    # The few reduced rows give the same χ². Their variance makes the average one over all rows.
+    noise = Noise(np.eye(len(design)) * len(training.central) / len(design), ())
+    bias, variance = bias_and_variance(f @ design.T, exact, noise)
     return {
         "chi2": (("epoch", "replica"), training.chi2(f, training.targets)),
         "chi2_of_mean": ("epoch", training.chi2(f.mean(axis=1), training.central)),

@@ -11,6 +11,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from bayes_pdf.errors import InputError
+from bayes_pdf.io.arrays import TEXT_SUFFIXES, named_arrays
 from bayes_pdf.io.results import write_result
 from bayes_pdf.ntk.evolution import evolve, trained_ensemble
 from bayes_pdf.ntk.network import Network
@@ -89,6 +90,16 @@ def study(
         "versions": json.dumps({name: version(name) for name in _LIBRARIES}),
     }
     return result
+
+
+def read_curve(path: str | PathLike[str]) -> np.ndarray:
+    """A list of numbers, such as the true curve at the nodes, from a .npy or a text file."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    if not (load := named_arrays(path.parent).get(path.name)):
+        raise InputError(f"{path}: expected a file ending in .npy, {', '.join(TEXT_SUFFIXES)}.")
+    return load(1)
 
 
 def write_study(result: xr.DataTree, path: str | PathLike[str]) -> None:

@@ -67,7 +67,10 @@ class Training:
 
     def chi2(self, f: Floats, values: Floats) -> Floats:
         """χ² per row of curves f[..., x]."""
-        return (((f @ self.matrix.T - values) @ self._whitening.T) ** 2).mean(axis=-1)
+        reachable = values @ self.reduced.projection.T
+        beyond = ((values @ self._whitening.T) ** 2).sum(axis=-1) - (reachable**2).sum(axis=-1)
+        misses = f @ self.reduced.design.T - reachable
+        return ((misses**2).sum(axis=-1) + np.maximum(beyond, 0)) / len(self.central)
 
     def descend(self, start: Parameters, epochs: Iterable[int], progress: bool) -> list[Parameters]:
         """Train on from ``start``, evaluating the networks only where the matrix has weight."""
@@ -170,12 +173,14 @@ def _checked_data(
     if matrix.size != len(values) * len(x):
         raise InputError(f"The study is of one curve, and the matrix acts on {matrix.shape[1]}.")
     if truth is not None:
-        truth = np.asarray(truth, float)
-        if truth.shape != x.shape or not np.isfinite(truth).all():
+        truth = np.asarray(truth)
+        if truth.shape != x.shape or truth.dtype.kind not in "fiu" or not np.isfinite(truth).all():
             raise InputError(
                 f"Expected the true curve as {len(x)} finite numbers, one for each node;"
                 f" received shape {truth.shape}."
             )
+    if not x.all():
+        raise InputError("The networks are defined for x above 0. Drop the node at x = 0.")
     return LinearArrays(matrix.reshape(len(values), -1), x, values, covariance), truth
 
 

@@ -9,7 +9,6 @@ import bayes_pdf as bp
 from bayes_pdf import ntk
 from bayes_pdf.cli import main
 from bayes_pdf.io.linear import read_linear_arrays
-from bayes_pdf.physics.leading_order import leading_order_arrays, true_curve
 from bayes_pdf.physics.linear import LinearArrays
 from bayes_pdf.report.study_plots import STUDY_PLOTS
 
@@ -42,6 +41,18 @@ def test_the_three_covariances_add_up_to_that_of_the_curves(training):
         assert total == pytest.approx(np.cov(flow["f"][epoch].T), rel=1e-8, abs=1e-12)
     assert not flow["c_yy"][0].any()
     assert (flow["chi2"].diff("epoch") < 0).all()
+
+
+def test_bias_variance_and_chi2_are_those_of_all_the_rows(training):
+    flow = ntk.evolve(training, 200, [50]).isel(epoch=0)
+    f, precision = flow["f"].values, np.linalg.inv(DATA.covariance) / len(MATRIX)
+
+    def form(misses):
+        return np.einsum("...i,ij,...j", misses, precision, misses)
+
+    assert flow["chi2"].values == pytest.approx(form(f @ MATRIX.T - training.targets))
+    assert flow["bias"] == pytest.approx(form(MATRIX @ (f.mean(axis=0) - TRUTH)))
+    assert flow["variance"] == pytest.approx(form((f - f.mean(axis=0)) @ MATRIX.T).mean())
 
 
 def test_each_start_is_the_ensemble_that_it_names(training):
@@ -123,7 +134,11 @@ def test_divergence_is_an_error_that_suggests_a_rate(training):
 
 
 def test_the_command_stores_the_study_that_python_returns(tmp_path, monkeypatch, capsys):
-    arguments = f"ntk --out {tmp_path} --replicas 4 --epochs 150 --hidden 6 --level l1 --seed 3"
+    np.savez(tmp_path / "data.npz", **DATA._asdict())
+    np.savetxt(tmp_path / "truth.txt", TRUTH)
+    monkeypatch.chdir(tmp_path)
+    arguments = "ntk data.npz --truth truth.txt --level l1 --out . --seed 3"
+    arguments += " --replicas 4 --epochs 150 --hidden 6"
     monkeypatch.setattr(sys, "argv", ["bayes-pdf", *arguments.split()])
     with pytest.raises(SystemExit) as exit_:
         main()
@@ -131,9 +146,9 @@ def test_the_command_stores_the_study_that_python_returns(tmp_path, monkeypatch,
     assert "kernel of epoch 60" in capsys.readouterr().out
     assert {path.stem for path in tmp_path.glob("*.png")} == set(STUDY_PLOTS)
 
-    data, network = leading_order_arrays(), ntk.Network((6,))
+    network = ntk.Network((6,))
     expected = ntk.study(
-        data, network=network, truth=true_curve(data.x), level="L1", replicas=4, epochs=150, seed=3
+        DATA, network=network, truth=TRUTH, level="L1", replicas=4, epochs=150, seed=3
     )
     stored = ntk.read_study(tmp_path / "study.nc")
     xr.testing.assert_equal(stored, expected)
