@@ -1,0 +1,12 @@
+from .families import Family as Family
+from .paper_data import PAPER_X as PAPER_X
+from .paper_data import on_paper_grid as on_paper_grid
+from .paper_data import split as split
+from .paper_data import with_noise as with_noise
+from .pca import principal_components as principal_components
+from .scoring import relative_error as relative_error
+from .sources import family as family
+from .storage import load_decoder as load_decoder
+from .storage import save_decoder as save_decoder
+from .trained import TrainedDecoder as TrainedDecoder
+from .training import train as train

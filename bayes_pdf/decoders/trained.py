@@ -1,0 +1,239 @@
+"""A trained decoder, or an ensemble of them, and what can be asked of it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayes_pdf.decoders.coding import FastCoding, PaperCoding
+from bayes_pdf.decoders.generator import Generator
+from bayes_pdf.decoders.networks import Network
+from bayes_pdf.errors import InputError
+from bayes_pdf.physics.grid import Floats, X
+from bayes_pdf.physics.hadrons import Hadron
+from bayes_pdf.runtime.programs import Program
+
+SOURCES = ("seed", "latent", "moments", "residual")
+"""Of uncertainty: the paper's three, and the decoder's own error on curves that it has not seen."""
+
+_BLOCK = 250
+_FARTHEST = 5.0
+"""How many times as far out as any training curve's the moments to decode may lie."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """All that is not an array."""
+
+    network: Network
+    family: str
+    hadron: str
+    scale: float | None
+    flavors: tuple[str, ...]
+    moments: tuple[str, ...]
+    curves: int
+    seed: int
+    moment_noise: float | None
+    """The relative noise on the training moments. None if they had a covariance instead."""
+    test_error: float
+    """The first member's median relative L2 error on test curves, through its encoder."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedDecoder:
+    description: Description
+    coding: FastCoding | PaperCoding
+    params: Any
+    """Each leaf starts with [member, group]."""
+    weights: Floats
+    """[moment, flavor, x]"""
+    reach: Floats
+    """The largest length of a training curve's scaled moments."""
+    errors: Floats
+    """[mode, channel, score]: with standard normal coefficients, the error in the scores."""
+    generator: Generator | None = None
+
+    @property
+    def members(self) -> int:
+        return len(jax.tree.leaves(self.params)[0])
+
+    @property
+    def parameter_count(self) -> int:
+        """Of one member."""
+        return sum(leaf[0].size for leaf in jax.tree.leaves(self.params))
+
+    def __repr__(self) -> str:
+        about, groups = self.description, jax.tree.leaves(self.params)[0].shape[1]
+        scale = "any scale" if about.scale is None else f"{about.scale:g} GeV"
+        return (
+            f"{about.network.architecture} ({'fast' if about.network.fast else 'paper'} preset),"
+            f" {self.members} member(s) of {self.parameter_count:,} parameters, for"
+            f" {', '.join(about.flavors)} {'separately' if groups > 1 else 'together'} in the"
+            f" {about.hadron} at {scale}; {about.curves} curves ({about.family}),"
+            f" {len(about.moments)} moments"
+        )
+
+    def check_serves(self, hadron: Hadron, scale: float, name: str) -> None:
+        about = self.description
+        if hadron.name != about.hadron or not np.isclose(about.scale or scale, scale):
+            raise InputError(
+                f"{name} was trained for the {about.hadron}"
+                + (f" at {about.scale:g} GeV" if about.scale else "")
+                + f", and cannot serve the {hadron.name} at {scale:g} GeV. Train another."
+            )
+
+    def moments_of(self, xf: ArrayLike) -> Floats:
+        """The true moments, [curve, moment], of xf[curve, flavor, x]."""
+        return np.tensordot(self._checked(xf), self.weights, ((1, 2), (1, 2)))
+
+    def encode(self, xf: ArrayLike) -> Floats:
+        """The moments that each member's encoder reads: [member, curve, moment]."""
+        self._require("reads_moments", "predicts no moments")
+        return self.coding.moments.unscaled(self._autoencode(xf)["moments"])
+
+    def reconstruct(self, xf: ArrayLike, *, paper_grid: bool = False) -> Floats:
+        """Curves through the encoder and back: [member, curve, flavor, x]."""
+        return self._curves(self._autoencode(xf)["decoded"], paper_grid)
+
+    def decode(self, moments: ArrayLike, *, paper_grid: bool = False) -> Floats:
+        """[member, curve, flavor, x] from moments[curve, moment], with a zero latent."""
+        scaled = self._scaled(np.atleast_2d(np.asarray(moments, float)))
+        codes = np.pad(scaled, ((0, 0), (0, 0), (0, self.description.network.latents)))
+        return self._curves(np.stack([self._decode(m, codes) for m in self._all]), paper_grid)
+
+    def replicas(
+        self,
+        moments: ArrayLike,
+        covariance: ArrayLike | None = None,
+        *,
+        sources: Collection[str] = SOURCES,
+        draws: int = 40,
+        seed: int | np.random.Generator = 0,
+    ) -> Floats:
+        """[member, draw, flavor, x] for one vector of moments, varying the chosen ``sources``.
+
+        Without ``seed`` among them only the first member is used.
+        """
+        check_sources(sources)
+        centre, generator = np.asarray(moments, float), np.random.default_rng(seed)
+        self._scaled(centre[None])
+        if covariance is not None and np.shape(covariance) != (len(centre),) * 2:
+            raise InputError(
+                f"Expected a covariance of {len(centre)} moments, received {np.shape(covariance)}."
+            )
+        members = self._all if "seed" in sources else range(1)
+        shape, drawn = (len(members), draws), np.tile(centre, (len(members) * draws, 1))
+        if covariance is not None and "moments" in sources:
+            drawn = generator.multivariate_normal(centre, np.asarray(covariance, float), len(drawn))
+        scaled = self._scaled(drawn)
+        latents = generator.standard_normal((*scaled.shape[:2], self.description.network.latents))
+        codes = np.concatenate([scaled, latents * ("latent" in sources)], axis=2)
+        decoded = map(self._decode, members, np.split(codes, len(members)))
+        normals = generator.standard_normal((*shape, len(self.errors))) * ("residual" in sources)
+        scores = self.coding.scores(np.stack(list(decoded))) + np.tensordot(normals, self.errors, 1)
+        return self.coding.basis.curves(scores)
+
+    @property
+    def _all(self) -> range:
+        return range(self.members)
+
+    def _require(self, ability: str, lack: str) -> None:
+        network = self.description.network
+        if not getattr(network.kind, ability):
+            raise InputError(f"The {network.architecture} architecture {lack}. Use ae-cl or vaim.")
+
+    def _checked(self, xf: ArrayLike) -> Floats:
+        curves, flavors = np.asarray(xf, float), self.description.flavors
+        if curves.shape[1:] != (len(flavors), len(X)) or not np.isfinite(curves).all():
+            raise InputError(
+                f"Expected finite curves [curve, flavor, x] for {', '.join(flavors)} on the"
+                f" {len(X)} points of the grid, received shape {curves.shape}."
+            )
+        return curves
+
+    def _scaled(self, moments: Floats) -> Floats:
+        self._require("decodes_moments", "does not decode from moments")
+        if moments.shape[1:] != (len(self.weights),) or not np.isfinite(moments).all():
+            raise InputError(
+                f"Expected {len(self.weights)} finite moments for each curve,"
+                f" received shape {moments.shape}."
+            )
+        scaled = self.coding.moments.scaled(moments)
+        distance = np.linalg.norm(scaled, axis=(1, 2)).max() / self.reach
+        if distance > _FARTHEST:
+            raise InputError(
+                f"These moments lie {distance:.0f} times as far out as any that the decoder was"
+                " trained on, so it cannot decode them. Noisy moments need a decoder that was"
+                " trained with moment noise."
+            )
+        return scaled
+
+    def _autoencode(self, xf: ArrayLike) -> dict[str, Floats]:
+        network, features = self.description.network, self.coding.features(self._checked(xf))
+        passes = []
+        for member in self._all:
+            params = member_of(self.params, member)
+            result = through(network, params, features)
+            if network.fast and network.kind.decodes_moments:
+                result = through(network, params, features, result["moments"])
+            passes.append(result)
+        return jax.tree.map(lambda *leaves: np.stack(leaves), *passes)
+
+    def _decode(self, member: int, codes: Floats) -> Floats:
+        return decoded(self.description.network, member_of(self.params, member), codes)
+
+    def _curves(self, features: Floats, paper_grid: bool) -> Floats:
+        if paper_grid:
+            return self.coding.on_paper_grid(features)
+        return self.coding.basis.curves(self.coding.scores(features))
+
+
+def check_sources(sources: Collection[str]) -> None:
+    if isinstance(sources, str) or not sources or not set(sources) <= set(SOURCES):
+        raise InputError(f"Expected sources among {', '.join(SOURCES)}; received {sources!r}.")
+
+
+def member_of(params: Any, member: int | slice) -> Any:
+    return jax.tree.map(lambda leaf: leaf[member], params)
+
+
+def through(
+    network: Network,
+    params: Any,
+    curves: Floats,
+    moments: Floats | None = None,
+    kicks: Floats | None = None,
+) -> dict[str, Floats]:
+    """One member's ``code``, ``moments`` and ``decoded`` features, [example, group, feature]."""
+    moments = np.zeros((*curves.shape[:2], network.moments)) if moments is None else moments
+    kicks = np.zeros((*curves.shape[:2], network.latents)) if kicks is None else kicks
+    return _in_blocks(_autoencode_block, network, params, curves, moments, kicks)
+
+
+def decoded(network: Network, params: Any, codes: Floats) -> Floats:
+    return _in_blocks(_decode_block, network, {"decoder": params["decoder"]}, codes)
+
+
+def _in_blocks(program: Program, network: Network, params: Any, *arrays: Floats) -> Any:
+    """Blocks of one size, so that any number of examples needs one compilation."""
+    count, call = len(arrays[0]), program.bind(network, params)
+    rows = np.resize(np.arange(count), (-(-count // _BLOCK), _BLOCK))
+    blocks = [call(*(array[block].astype(np.float32) for array in arrays)) for block in rows]
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves, dtype=float)[:count], *blocks)
+
+
+@Program
+def _autoencode_block(network: Network, params: Any, *arrays: Any) -> Any:
+    def one(params: Any, *arrays: Any) -> Any:
+        encoded = network.encode(params, *arrays)
+        return encoded | {"decoded": network.run(params, "decoder", encoded["code"])}
+
+    return jax.vmap(one, (0, 1, 1, 1), 1)(params, *arrays)
+
+
+@Program
+def _decode_block(network: Network, params: Any, codes: Any) -> Any:
+    return jax.vmap(lambda p, code: network.run(p, "decoder", code), (0, 1), 1)(params, codes)
