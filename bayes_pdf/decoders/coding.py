@@ -39,7 +39,9 @@ class PaperCoding(NamedTuple):
     """[feature + 1, channel, score]: a regression that supplies the tail below x = 0.01."""
 
     @classmethod
-    def fit(cls, basis: CurveBasis, moments: Standardiser, values: Standardiser, xf: Floats) -> Self:
+    def fit(
+        cls, basis: CurveBasis, moments: Standardiser, values: Standardiser, xf: Floats
+    ) -> Self:
         clean = on_paper_grid(xf)
         # The network's output is rough, so the regression must not lean on fine detail.
         blur = _BLUR * clean.std(axis=0) * np.random.default_rng(2).standard_normal(clean.shape)

@@ -119,6 +119,8 @@ def _membership(basis: CurveBasis, scores: Floats, rows: Rows, coupling: str) ->
         )
     if isinstance(rows.noise, np.ndarray):
         tied |= ((rows.noise != 0) & ~(touches.T @ touches)).any(axis=0)
-    if coupling == "separate" or (coupling == "auto" and not tied.any() and are_independent(scores)):
+    if coupling == "separate" or (
+        coupling == "auto" and not tied.any() and are_independent(scores)
+    ):
         return touches
     return np.ones((1, len(rows.names)), bool)

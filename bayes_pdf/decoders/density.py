@@ -1,7 +1,7 @@
 """A learned density, as a smooth map from standard normals: a Knothe–Rosenblatt rearrangement.
 
-Coordinate k is centre_k(u₁…u_{k−1}) + width_k(u₁…u_{k−1}) · rise_k(u_k). The centre and the log width
-are cubics in bounded functions of the earlier normals, and the rise is monotone. Each is a
+Coordinate k is centre_k(u₁…u_{k−1}) + width_k(u₁…u_{k−1}) · rise_k(u_k). The centre and the log
+width are cubics in bounded functions of the earlier normals, and the rise is monotone. Each is a
 regression, so the fit takes no training, and the map follows a curved sheet without leaving it.
 """
 

@@ -1,7 +1,7 @@
 """What turns a trained decoder into a prior: a density for its code, and a model of its error.
 
 Standard normals map to a code where training codes lie, and to the error that the decoder makes
-there. A small Gaussian residual then acts linearly on the curves, for the samplers to integrate out.
+there. A small Gaussian residual then acts linearly on the curves, and samplers integrate it out.
 """
 
 from typing import Any, NamedTuple, Self
@@ -15,9 +15,12 @@ from bayes_pdf.decoders.density import TriangularMap
 from bayes_pdf.decoders.linear_start import regression
 from bayes_pdf.decoders.pca import principal_components
 from bayes_pdf.decoders.shape_network import SkipNetwork
-from bayes_pdf.decoders.shape_training import _LARGEST_RESIDUAL, _NOISE_FLOOR
 from bayes_pdf.physics.grid import Floats
 
+_RESIDUAL_SHARE = 0.3
+"""Of the spread in every direction, so that precise data never make the posterior a thin sheet."""
+_LARGEST_RESIDUAL = 0.15
+"""The residual multiplies a curve by 1 + r, so r must stay well short of −1."""
 _NOTABLE_ERROR = 0.03
 """As a share of a curve's spread. The Gaussian residual covers errors below it."""
 
@@ -86,6 +89,6 @@ def _split_spread(basis: CurveBasis, own: np.ndarray, scores: Floats) -> tuple[F
     directions = (spreads[:, None] * axes).reshape(len(axes), len(own), -1)
     modes = np.einsum("mcs,csx->mcx", directions, basis.components[own])
     total = (modes**2).sum(axis=0)
-    share = _NOISE_FLOOR / np.sqrt(1 + _NOISE_FLOOR**2 * total / _LARGEST_RESIDUAL**2)
+    share = _RESIDUAL_SHARE / np.sqrt(1 + _RESIDUAL_SHARE**2 * total / _LARGEST_RESIDUAL**2)
     mean = basis.mean[own] + (basis.knees[own] == 0) * share**2 * total / 2
     return mean, basis.components[own] * np.sqrt(1 - share**2)[:, None], share * modes

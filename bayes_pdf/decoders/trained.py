@@ -6,20 +6,25 @@ from typing import Any
 
 import jax
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike
 
 from bayes_pdf.decoders.coding import FastCoding, PaperCoding
 from bayes_pdf.decoders.generator import Generator
+from bayes_pdf.decoders.matching import matched
 from bayes_pdf.decoders.networks import Network
+from bayes_pdf.decoders.paper_data import PAPER_X, on_paper_grid
+from bayes_pdf.decoders.passes import decoded, member_of, through
 from bayes_pdf.errors import InputError
 from bayes_pdf.physics.grid import Floats, X
 from bayes_pdf.physics.hadrons import Hadron
-from bayes_pdf.runtime.programs import Program
+from bayes_pdf.physics.measurements import SAME_SCALE
 
 SOURCES = ("seed", "latent", "moments", "residual")
 """Of uncertainty: the paper's three, and the decoder's own error on curves that it has not seen."""
 
-_BLOCK = 250
+MOST_REPLICAS = 50_000
+
 _FARTHEST = 5.0
 """How many times as far out as any training curve's the moments to decode may lie."""
 
@@ -78,7 +83,7 @@ class TrainedDecoder:
 
     def check_serves(self, hadron: Hadron, scale: float, name: str) -> None:
         about = self.description
-        if hadron.name != about.hadron or not np.isclose(about.scale or scale, scale):
+        if hadron.name != about.hadron or not np.isclose(about.scale or scale, scale, SAME_SCALE):
             raise InputError(
                 f"{name} was trained for the {about.hadron}"
                 + (f" at {about.scale:g} GeV" if about.scale else "")
@@ -112,14 +117,21 @@ class TrainedDecoder:
         sources: Collection[str] = SOURCES,
         draws: int = 40,
         seed: int | np.random.Generator = 0,
-    ) -> Floats:
-        """[member, draw, flavor, x] for one vector of moments, varying the chosen ``sources``.
+        paper_grid: bool = False,
+    ) -> xr.Dataset:
+        """Draws for one vector of moments, varying the chosen ``sources`` of uncertainty.
 
-        Without ``seed`` among them only the first member is used.
+        ``moments`` holds the decoder's inputs and ``xf`` its outputs, by member and draw. Without
+        ``seed`` among the sources only the first member is used.
         """
         check_sources(sources)
         centre, generator = np.asarray(moments, float), np.random.default_rng(seed)
         self._scaled(centre[None])
+        if not 1 <= draws * self.members <= MOST_REPLICAS:
+            raise InputError(
+                f"Expected 1 to {MOST_REPLICAS} draws from all members together,"
+                f" received {draws} from each of {self.members}."
+            )
         if covariance is not None and np.shape(covariance) != (len(centre),) * 2:
             raise InputError(
                 f"Expected a covariance of {len(centre)} moments, received {np.shape(covariance)}."
@@ -131,14 +143,42 @@ class TrainedDecoder:
         scaled = self._scaled(drawn)
         latents = generator.standard_normal((*scaled.shape[:2], self.description.network.latents))
         codes = np.concatenate([scaled, latents * ("latent" in sources)], axis=2)
-        decoded = map(self._decode, members, np.split(codes, len(members)))
-        normals = generator.standard_normal((*shape, len(self.errors))) * ("residual" in sources)
-        scores = self.coding.scores(np.stack(list(decoded))) + np.tensordot(normals, self.errors, 1)
-        return self.coding.basis.curves(scores)
+        features = np.stack(list(map(self._decode, members, np.split(codes, len(members)))))
+        if "residual" in sources:
+            normals = generator.standard_normal((*shape, len(self.errors)))
+            scores = self.coding.scores(features) + np.tensordot(normals, self.errors, 1)
+            if covariance is not None:
+                targets = drawn.reshape(*shape, -1)
+                scores = matched(
+                    scores, self.errors, self._predict, targets, np.asarray(covariance)
+                )
+            xf = self.coding.basis.curves(scores)
+            xf = on_paper_grid(xf) if paper_grid else xf
+        else:
+            xf = self._curves(features, paper_grid)
+        flavors = np.array(self.description.flavors)
+        return xr.Dataset(
+            {
+                "moments": (("member", "draw", "moment"), drawn.reshape(*shape, -1)),
+                "xf": (("member", "draw", "flavor", "x"), xf),
+            },
+            {
+                "moment": list(self.description.moments),
+                "moment_flavor": (
+                    "moment",
+                    [" ".join(flavors[row]) for row in self.weights.any(2)],
+                ),
+                "flavor": flavors,
+                "x": PAPER_X if paper_grid else X,
+            },
+        )
 
     @property
     def _all(self) -> range:
         return range(self.members)
+
+    def _predict(self, scores: Floats) -> Floats:
+        return np.tensordot(self.coding.basis.curves(scores), self.weights, ((-2, -1), (1, 2)))
 
     def _require(self, ability: str, lack: str) -> None:
         network = self.description.network
@@ -194,46 +234,3 @@ class TrainedDecoder:
 def check_sources(sources: Collection[str]) -> None:
     if isinstance(sources, str) or not sources or not set(sources) <= set(SOURCES):
         raise InputError(f"Expected sources among {', '.join(SOURCES)}; received {sources!r}.")
-
-
-def member_of(params: Any, member: int | slice) -> Any:
-    return jax.tree.map(lambda leaf: leaf[member], params)
-
-
-def through(
-    network: Network,
-    params: Any,
-    curves: Floats,
-    moments: Floats | None = None,
-    kicks: Floats | None = None,
-) -> dict[str, Floats]:
-    """One member's ``code``, ``moments`` and ``decoded`` features, [example, group, feature]."""
-    moments = np.zeros((*curves.shape[:2], network.moments)) if moments is None else moments
-    kicks = np.zeros((*curves.shape[:2], network.latents)) if kicks is None else kicks
-    return _in_blocks(_autoencode_block, network, params, curves, moments, kicks)
-
-
-def decoded(network: Network, params: Any, codes: Floats) -> Floats:
-    return _in_blocks(_decode_block, network, {"decoder": params["decoder"]}, codes)
-
-
-def _in_blocks(program: Program, network: Network, params: Any, *arrays: Floats) -> Any:
-    """Blocks of one size, so that any number of examples needs one compilation."""
-    count, call = len(arrays[0]), program.bind(network, params)
-    rows = np.resize(np.arange(count), (-(-count // _BLOCK), _BLOCK))
-    blocks = [call(*(array[block].astype(np.float32) for array in arrays)) for block in rows]
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves, dtype=float)[:count], *blocks)
-
-
-@Program
-def _autoencode_block(network: Network, params: Any, *arrays: Any) -> Any:
-    def one(params: Any, *arrays: Any) -> Any:
-        encoded = network.encode(params, *arrays)
-        return encoded | {"decoded": network.run(params, "decoder", encoded["code"])}
-
-    return jax.vmap(one, (0, 1, 1, 1), 1)(params, *arrays)
-
-
-@Program
-def _decode_block(network: Network, params: Any, codes: Any) -> Any:
-    return jax.vmap(lambda p, code: network.run(p, "decoder", code), (0, 1), 1)(params, codes)

@@ -28,7 +28,7 @@ _PLATEAU_EPOCHS, _PLATEAU_FACTOR = 10, 0.75
 _SECONDS_BETWEEN_CHECKPOINTS = 20
 
 type Watch = Callable[[int, Any], bool | None]
-"""Called with the epoch and a chunk's best parameters so far. True ends that chunk's training."""
+"""Called between epochs with their count and a chunk's best parameters. True ends that chunk."""
 
 
 class Examples(NamedTuple):
@@ -93,6 +93,8 @@ def fit(
         saved = time.monotonic()
         try:
             while not job.is_done(state):
+                if watch and watch(int(state["epoch"]), state["best"]):
+                    break
                 loss = f", loss {state['loss'].mean():.3g}" if state["epoch"] else ""
                 stage = f"epoch {state['epoch'] + 1} of {schedule.epochs}{loss}"
                 report(f"Training {network.architecture}: {who * (members > 1)}{stage}")
@@ -100,8 +102,6 @@ def fit(
                 if checkpoints and time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
                     checkpoints.save(chunk, state)
                     saved = time.monotonic()
-                if watch and watch(int(state["epoch"]), state["best"]):
-                    break
         finally:
             if checkpoints:
                 checkpoints.save(chunk, state)

@@ -1,7 +1,7 @@
 """``train``: a family of curves in, a decoder that serves as a prior out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -14,19 +14,42 @@ from bayes_pdf.decoders.dataset import COUPLINGS, Dataset, MomentChoice, Rows, m
 from bayes_pdf.decoders.families import Family
 from bayes_pdf.decoders.generator import Generator
 from bayes_pdf.decoders.networks import ARCHITECTURES
+from bayes_pdf.decoders.passes import decoded, member_of, through
 from bayes_pdf.decoders.pca import principal_components
 from bayes_pdf.decoders.presets import PRESETS, fast_network, schedule_for
 from bayes_pdf.decoders.scoring import relative_error
 from bayes_pdf.decoders.storage import UNFINISHED, check_destination, save_decoder
-from bayes_pdf.decoders.trained import Description, TrainedDecoder, decoded, member_of, through
+from bayes_pdf.decoders.trained import Description, TrainedDecoder
 from bayes_pdf.errors import ConvergenceError, InputError
 from bayes_pdf.physics.grid import Floats
 from bayes_pdf.physics.hadrons import Hadron
 from bayes_pdf.runtime.cache import compiled_programs_on_disk
 from bayes_pdf.runtime.progress import Report, stages
 
-MOST_MEMBERS, MOST_EPOCHS = 1000, 100_000
+_CHOICES = {"architecture": tuple(ARCHITECTURES), "preset": PRESETS, "coupling": COUPLINGS}
+_RANGES = {"members": (1, 1000), "epochs": (0, 100_000), "seed": (0, 2**63 - 1)}
 _MOST_FOR_DENSITY = 20_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    architecture: str
+    preset: str = "fast"
+    coupling: str = "auto"
+    members: int = 1
+    epochs: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, known in _CHOICES.items():
+            if (value := getattr(self, name)) not in known:
+                raise InputError(f"unknown {name} {value!r}; choose from {', '.join(known)}.")
+        for name, (least, most) in _RANGES.items():
+            value = getattr(self, name) or 0
+            if not isinstance(value, int | np.integer) or not least <= value <= most:
+                raise InputError(
+                    f"{name} must be a whole number from {least} to {most}, not {value}."
+                )
 
 
 def train(
@@ -53,57 +76,25 @@ def train(
     is a number (by default 8 for each curve) or a list of (flavor, power). With ``out``, the result
     is written to that folder, and the same call resumes an interrupted training.
     """
-    architecture = architecture.lower()
-    check_settings(architecture, preset, coupling, members, epochs, seed)
+    settings = Settings(architecture.lower(), preset, coupling, members, epochs, seed)
     if not 0 <= moment_noise <= 0.3:
         raise InputError(f"The moment noise is a fraction from 0 to 0.3, not {moment_noise:g}.")
     with stages(progress) as report, compiled_programs_on_disk():
         report("Collecting the curves")
         chosen = sources.family(family, hadron=hadron, scale=scale, flavors=flavors, curves=curves)
         rows = moment_rows(chosen, moments, moment_noise)
-        folder = None if out is None else Path(out)
-        return train_on_rows(
-            chosen, rows, architecture, preset, coupling, members, epochs, seed, folder, report
-        )
-
-
-def check_settings(
-    architecture: str, preset: str, coupling: str, members: int, epochs: int | None, seed: int
-) -> None:
-    for name, value, known in (
-        ("architecture", architecture, ARCHITECTURES),
-        ("preset", preset, PRESETS),
-        ("coupling", coupling, COUPLINGS),
-    ):
-        if value not in known:
-            raise InputError(f"unknown {name} {value!r}; choose from {', '.join(known)}.")
-    for name, number, least, most in (
-        ("members", members, 1, MOST_MEMBERS),
-        ("epochs", epochs or 0, 0, MOST_EPOCHS),
-        ("seed", seed, 0, 2**63 - 1),
-    ):
-        if not isinstance(number, int | np.integer) or not least <= number <= most:
-            raise InputError(f"{name} must be a whole number from {least} to {most}, not {number}.")
+        return train_on_rows(chosen, rows, settings, None if out is None else Path(out), report)
 
 
 # The matrices are small, and idle BLAS threads would take cores from the training.
 @threadpool_limits.wrap(1)
 def train_on_rows(
-    family: Family,
-    rows: Rows,
-    architecture: str,
-    preset: str,
-    coupling: str,
-    members: int,
-    epochs: int | None,
-    seed: int,
-    folder: Path | None,
-    report: Report,
+    family: Family, rows: Rows, settings: Settings, folder: Path | None, report: Report
 ) -> TrainedDecoder:
     report("Scaling the curves")
-    data = prepare(family, rows, architecture, preset, coupling)
-    network, parts = data.network, data.parts
-    schedule = schedule_for(network, epochs, len(parts.training))
+    data = prepare(family, rows, settings.architecture, settings.preset, settings.coupling)
+    network, parts, members, seed = data.network, data.parts, settings.members, settings.seed
+    schedule = schedule_for(network, settings.epochs, len(parts.training))
     checkpoints = None
     if folder:
         check_destination(folder)
@@ -149,7 +140,9 @@ def train_on_rows(
     return decoder
 
 
-def _uncertainty(family: Family, data: Dataset, params: dict, seed: int) -> tuple[Floats, Generator]:
+def _uncertainty(
+    family: Family, data: Dataset, params: dict, seed: int
+) -> tuple[Floats, Generator]:
     """The modes of one member's error on held-out curves, and that member as a prior."""
     network, coding, held_out = data.network, data.coding, len(data.parts.validation)
     rows = np.concatenate([data.parts.validation, data.parts.training])[:_MOST_FOR_DENSITY]
@@ -157,9 +150,9 @@ def _uncertainty(family: Family, data: Dataset, params: dict, seed: int) -> tupl
     shape = (*examples.curves.shape[:2], network.latents)
     passed = through(network, params, *examples, np.random.default_rng(seed).standard_normal(shape))
     scores, found = coding.basis.scores(family.xf[rows]), coding.scores(passed["decoded"])
-    groups = shape[1]
+    groups, codes = shape[1], passed["code"]
     errors = np.zeros((groups, scores[0].size // groups) * 2)
-    scores, found, codes = scores.reshape(*shape[:2], -1), found.reshape(*shape[:2], -1), passed["code"]
+    scores, found = scores.reshape(*shape[:2], -1), found.reshape(*shape[:2], -1)
     for group in range(groups):
         mean, axes, spreads = principal_components((scores - found)[:held_out, group])
         errors[group, :, group] = np.hypot(spreads, axes @ mean)[:, None] * axes
@@ -169,7 +162,9 @@ def _uncertainty(family: Family, data: Dataset, params: dict, seed: int) -> tupl
     return errors.reshape(scores[0].size, len(family.flavors), -1), generator
 
 
-def _distilled(codes: Floats, scores: Floats, flavors: int, seed: int) -> tuple[dict, Floats, Floats]:
+def _distilled(
+    codes: Floats, scores: Floats, flavors: int, seed: int
+) -> tuple[dict, Floats, Floats]:
     """A small network that copies a paper decoder, which a sampler would take hours to run."""
     mean, axes, spreads = principal_components(codes)
     codes = (codes - mean) @ axes.T / (spreads + 1e-3 * spreads[0] + 1e-30)

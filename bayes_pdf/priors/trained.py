@@ -15,9 +15,9 @@ from bayes_pdf.decoders.storage import load_decoder
 from bayes_pdf.physics.grid import Floats, moment_weights
 from bayes_pdf.physics.hadrons import Hadron
 from bayes_pdf.priors.base import ConditionallyGaussianPrior, GaussianCurves, standard_normal
-from bayes_pdf.priors.decoder import _LARGEST_LOSS
 
 _NUMBER = moment_weights(0)
+_LARGEST_LOSS = 0.95
 
 
 def trained_prior(folder: Path, hadron: Hadron, scale: float) -> "TrainedPrior":
@@ -31,7 +31,7 @@ def trained_prior(folder: Path, hadron: Hadron, scale: float) -> "TrainedPrior":
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class TrainedPrior(ConditionallyGaussianPrior):
-    """Every latent is sampled, the moments too, so those that no row measures are integrated over."""
+    """The whole code is sampled, so the moments that no row measures are integrated over."""
 
     trained_flavors: tuple[str, ...] = field(metadata={"static": True})
     generator: Generator
