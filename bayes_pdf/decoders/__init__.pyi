@@ -8,5 +8,6 @@ from .scoring import relative_error as relative_error
 from .sources import family as family
 from .storage import load_decoder as load_decoder
 from .storage import save_decoder as save_decoder
+from .table_one import criteria as criteria
 from .trained import TrainedDecoder as TrainedDecoder
 from .training import train as train

@@ -2,6 +2,8 @@
 
 A channel is one flavour, or the sea q⁺ − |q⁻| where the family keeps that positive. Its scores are
 the principal components of its logarithm, or of its asinh if the family lets it change sign.
+The logs hold one entry after the last x: the log momentum, to which a positive channel with no
+number sum rule is normalised. Otherwise a small error in a steep tail could multiply its momentum.
 """
 
 from types import ModuleType
@@ -16,7 +18,8 @@ from bayes_pdf.physics.grid import Floats, X, moment_weights
 
 SCORES = 14
 
-_NUMBER = moment_weights(0)
+_NUMBER, _MOMENTUM = moment_weights(0), moment_weights(1)
+_MOMENTUM_WEIGHT = 3.0
 # q⁺ − |q⁻| is rounding noise where the sea has died, so it is taken to be at least this share.
 _LEAST_SEA = 1e-7
 _LEAST_TO_TEST, _CHANCE_OF_DEPENDENCE = 1000, 1e-5
@@ -30,11 +33,11 @@ class CurveBasis(NamedTuple):
     knees: Floats
     """[channel, x]: the size below which a signed channel is linear. Zero for a positive one."""
     mean: Floats
-    """[channel, x]"""
+    """[channel, log]"""
     projection: Floats
-    """[channel, score, x]"""
+    """[channel, score, log]"""
     components: Floats
-    """[channel, score, x]"""
+    """[channel, score, log]"""
 
     @classmethod
     def fit(cls, family: Family, rows: np.ndarray) -> Self:
@@ -48,7 +51,8 @@ class CurveBasis(NamedTuple):
         for values, log in zip(channels.swapaxes(0, 1), logs.swapaxes(0, 1), strict=True):
             # Logarithms vary most in the far tails, where they matter least.
             size = abs(values).mean(axis=0) * X / (X + 2e-3)
-            weights = (0.02 + np.sqrt(size / size.max())) / np.maximum(log.std(axis=0), 1)
+            weights = np.append(0.02 + np.sqrt(size / size.max()), _MOMENTUM_WEIGHT)
+            weights /= np.maximum(log.std(axis=0), 1)
             _, axes, spreads = principal_components(log * weights)
             kept = spreads[:SCORES, None] > 1e-6 * spreads[0]
             projection.append(kept * axes[:SCORES] * weights / np.linalg.norm(spreads))
@@ -72,11 +76,13 @@ class CurveBasis(NamedTuple):
 
 def channels_from_logs(logs: Any, knees: Any, numbers: Any, xp: ModuleType) -> tuple[Any, Any]:
     """Normalised channels [..., channel, x], and their derivatives by the logs at a fixed norm."""
-    rising = xp.exp(logs)
+    rising = xp.exp(logs[..., :-1])
     falling = 1 / xp.where(knees > 0, rising, 1)
     values = xp.where(knees > 0, knees * (rising - falling) / 2, rising)
     slopes = xp.where(knees > 0, knees * (rising + falling) / 2, rising)
-    norms = xp.where(numbers > 0, numbers, 1) / xp.where(numbers > 0, values @ _NUMBER, 1)
+    free = (numbers == 0) & (knees[:, 0] > 0)
+    wanted = xp.where(numbers > 0, numbers, xp.exp(logs[..., -1]))
+    norms = wanted / xp.where(numbers > 0, values @ _NUMBER, xp.where(free, 1, values @ _MOMENTUM))
     return values * norms[..., None], slopes * norms[..., None]
 
 
@@ -89,7 +95,10 @@ def are_independent(scores: Floats) -> bool:
     features = np.concatenate([leading, abs(leading)], axis=2)
     bases = np.linalg.qr(features - features.mean(axis=1, keepdims=True))[0]
     pairs = np.array([bases[a].T @ bases[b] for a in range(channels) for b in range(a)])
-    return bool(chdtrc(pairs.size, count * (pairs**2).sum()) > _CHANCE_OF_DEPENDENCE)
+    # The sum finds many weak correlations, and the largest finds a single one.
+    chi2 = count * pairs**2
+    chances = chdtrc(chi2.size, chi2.sum()), chi2.size * chdtrc(1, chi2.max())
+    return bool(min(chances) > _CHANCE_OF_DEPENDENCE)
 
 
 def _mixing(family: Family) -> Floats:
@@ -114,4 +123,5 @@ def _channels(mixing: Floats, xf: Floats) -> Floats:
 def _logs(channels: Floats, knees: Floats) -> Floats:
     logs, signed = np.log(channels.clip(1e-300)), knees.any(axis=1)
     logs[:, signed] = np.arcsinh(channels[:, signed] / knees[signed])
-    return logs
+    momenta = np.where(signed, 1, channels @ _MOMENTUM)
+    return np.concatenate([logs, np.log(momenta)[..., None]], axis=2)

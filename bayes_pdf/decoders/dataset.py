@@ -35,8 +35,11 @@ class Rows(NamedTuple):
     noise: float | Floats = 0.0
     """Added in training: a relative width, or a covariance."""
 
+    def values(self, xf: Floats) -> Floats:
+        return np.tensordot(xf, self.weights, ((1, 2), (1, 2)))
+
     def noisy_values(self, xf: Floats, generator: np.random.Generator) -> Floats:
-        values = np.tensordot(xf, self.weights, ((1, 2), (1, 2)))
+        values = self.values(xf)
         normals = generator.standard_normal(values.shape)
         if isinstance(self.noise, np.ndarray):
             return values + normals @ np.linalg.cholesky(self.noise).T
@@ -105,7 +108,8 @@ def prepare(family: Family, rows: Rows, architecture: str, preset: str, coupling
         )
         curves = scaler.scaled(values)
         network = paper_network(architecture, curves.shape[2], len(rows.names))
-    return Dataset(network, coding, Examples(curves, coding.moments.scaled(moments)), parts)
+    scaled = map(coding.moments.scaled, (moments, rows.values(family.xf)))
+    return Dataset(network, coding, Examples(curves, *scaled), parts)
 
 
 def _membership(basis: CurveBasis, scores: Floats, rows: Rows, coupling: str) -> np.ndarray:

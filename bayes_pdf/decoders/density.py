@@ -1,8 +1,8 @@
 """A learned density, as a smooth map from standard normals: a Knothe–Rosenblatt rearrangement.
 
-Coordinate k is centre_k(u₁…u_{k−1}) + width_k(u₁…u_{k−1}) · rise_k(u_k). The centre and the log
-width are cubics in bounded functions of the earlier normals, and the rise is monotone. Each is a
-regression, so the fit takes no training, and the map follows a curved sheet without leaving it.
+Coordinate k is centre_k + width_k · rise_k(u_k), with a monotone rise. The centre and the log width
+are cubics in the earlier rises, bounded so that far draws stay tame. Each is a regression, so the
+fit takes no training, and the map follows a curved sheet without leaving it.
 """
 
 from itertools import combinations_with_replacement
@@ -19,7 +19,8 @@ from bayes_pdf.physics.grid import Floats
 
 _MOST_TERMS, _EXAMPLES_PER_TERM = 160, 25
 _LEADING = 12
-_SQUASH = 0.6
+_BOUND = 4.0
+_WIDEST = 1.5
 _KNOTS = np.linspace(-3, 3, 7)
 
 
@@ -30,6 +31,8 @@ class TriangularMap(NamedTuple):
     """[term, coordinate]"""
     log_widths: Floats
     """[term, coordinate]"""
+    spreads: Floats
+    """[coordinate]: a constant factor of the width."""
     rises: Floats
     """[coordinate, 2 + knot]: the weights of 1, u and each tanh(u − knot)."""
 
@@ -42,29 +45,32 @@ class TriangularMap(NamedTuple):
         steps = np.column_stack([quantiles, np.tanh(quantiles[:, None] - _KNOTS)])
         squashed, features = np.ones((count, size + 1)), np.ones((count, len(terms)))
         centres, log_widths = np.zeros((2, len(terms), size))
-        rises = np.zeros((size, 2 + len(_KNOTS)))
+        spreads, rises = np.zeros(size), np.zeros((size, 2 + len(_KNOTS)))
         for k, values in enumerate(points.T):
             fresh, known = terms[:, 2] == k, terms[:, 2] <= k
             features[:, fresh] = squashed[:, terms[fresh]].prod(axis=2)
             usable = features[:, known]
-            centres[known, k] = regression(usable, values, 0.3 / count)
+            centres[known, k] = regression(usable, values, 1 / count)
             misses = values - usable @ centres[known, k]
             sizes = np.log(misses**2 + 0.1 * misses.var() + 1e-30) / 2
             log_widths[known, k] = regression(usable, sizes - sizes.mean(), 30 / count)
-            misses /= np.exp(usable @ log_widths[known, k])
+            misses /= np.exp(_WIDEST * np.tanh(usable @ log_widths[known, k] / _WIDEST))
+            spreads[k] = misses.std() + 1e-30
+            misses /= spreads[k]
             # Rising steps are centred, so that the offset is free of the sign constraint.
             rises[k, 1:] = nnls(steps - steps.mean(axis=0), np.sort(misses) - misses.mean())[0]
             rises[k, 0] = misses.mean() - steps.mean(axis=0) @ rises[k, 1:]
-            squashed[misses.argsort(), k + 1] = np.tanh(_SQUASH * quantiles)
-        return cls(np.eye(size + 1)[terms.T].mT, centres, log_widths, rises)
+            squashed[:, k + 1] = _BOUND * np.tanh(misses / _BOUND)
+        return cls(np.eye(size + 1)[terms.T].mT, centres, log_widths, spreads, rises)
 
     def __call__(self, normals: Any) -> Array:
-        squashed = jnp.concatenate([jnp.ones(1), jnp.tanh(_SQUASH * normals)])
-        first, second, third = squashed @ self.factors
-        features = first * second * third
         steps = (self.rises[:, 2:] * jnp.tanh(normals[:, None] - _KNOTS)).sum(axis=1)
         rise = self.rises[:, 0] + self.rises[:, 1] * normals + steps
-        return features @ self.centres + jnp.exp(features @ self.log_widths) * rise
+        squashed = jnp.concatenate([jnp.ones(1), _BOUND * jnp.tanh(rise / _BOUND)])
+        first, second, third = squashed @ self.factors
+        features = first * second * third
+        width = jnp.exp(_WIDEST * jnp.tanh(features @ self.log_widths / _WIDEST))
+        return features @ self.centres + width * self.spreads * rise
 
 
 def _terms(size: int, count: int) -> np.ndarray:

@@ -142,13 +142,14 @@ def _on_grid(name: str, x: Floats, curves: Floats) -> Floats:
     knots, wanted = np.log(x / (1 - x)), np.log(X / (1 - X))
     held = wanted.clip(knots[0], knots[-1])
     if abs(np.sign(curves).sum()) == curves.size:
-        values = np.sign(curves[0, 0]) * np.exp(CubicSpline(knots, np.log(abs(curves.T)))(held).T)
+        sizes = np.log(abs(curves))
+        values = np.sign(curves[0, 0]) * np.exp(CubicSpline(knots, sizes, axis=1)(held))
     else:
-        values = CubicSpline(knots, curves.T)(held).T
-    sizes = np.log(np.mean(curves**2, axis=0) + 1e-300) / 2
-    low, high = np.diff(sizes)[[0, -1]] / np.diff(knots)[[0, -1]]
-    # The ensemble's slope is used, because a single curve may pass through zero at an end.
-    slope = np.where(wanted < held, np.clip(low, -0.5, 3), np.clip(high, -20, 0))
+        # The ensemble's slope is used, because a single curve may pass through zero at an end.
+        sizes = np.log(np.mean(curves**2, axis=0, keepdims=True) + 1e-300) / 2
+        values = CubicSpline(knots, curves, axis=1)(held)
+    slopes = np.diff(sizes) / np.diff(knots)
+    slope = np.where(wanted < held, slopes[:, :1].clip(-0.5, 3), slopes[:, -1:].clip(-20, 0))
     return values * np.exp(slope * (wanted - held))
 
 

@@ -7,6 +7,7 @@ there. A small Gaussian residual then acts linearly on the curves, and samplers 
 from typing import Any, NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -34,9 +35,9 @@ class Generator(NamedTuple):
     loadings: Floats
     """[coordinate, code + score]: from the density's coordinates to the code and the error."""
     mean: Floats
-    """[channel, x]"""
+    """[channel, log]"""
     components: Floats
-    """[channel, score, x]"""
+    """[channel, score, log]"""
     residual: Floats
     """[mode, channel, x]"""
 
@@ -63,17 +64,16 @@ class Generator(NamedTuple):
             parts.append(cls(None, density, offset, loadings, *split))
         return jax.tree.map(lambda *leaves: np.stack(leaves), *parts)._replace(params=params)
 
-    def code_and_error(self, normals: Array) -> tuple[Array, Array]:
+    def scores(self, normals: Array) -> Any:
         outputs = self.offset + self.density(normals) @ self.loadings
-        size = len(self.params["skip"]["kernel"])
-        return outputs[:size], outputs[size:]
-
-    def logs(self, normals: Array) -> Array:
-        """[channel, x]"""
-        code, error = self.code_and_error(normals)
+        code, error = jnp.split(outputs, [len(self.params["skip"]["kernel"])])
         widths = [len(self.params[f"Dense_{i}"]["bias"]) for i in range(len(self.params) - 1)]
-        scores = SkipNetwork(widths[-1], tuple(widths[:-1])).run(self.params, code) + error
-        return self.mean + (scores.reshape(len(self.mean), -1, 1) * self.components).sum(axis=1)
+        return SkipNetwork(widths[-1], tuple(widths[:-1])).run(self.params, code) + error
+
+    def logs(self, normals: Array) -> Any:
+        """[channel, log]"""
+        scores = self.scores(normals).reshape(len(self.mean), -1, 1)
+        return self.mean + (scores * self.components).sum(axis=1)
 
 
 def _by_influence(codes: Floats, scores: Floats) -> Floats:
@@ -90,5 +90,5 @@ def _split_spread(basis: CurveBasis, own: np.ndarray, scores: Floats) -> tuple[F
     modes = np.einsum("mcs,csx->mcx", directions, basis.components[own])
     total = (modes**2).sum(axis=0)
     share = _RESIDUAL_SHARE / np.sqrt(1 + _RESIDUAL_SHARE**2 * total / _LARGEST_RESIDUAL**2)
-    mean = basis.mean[own] + (basis.knees[own] == 0) * share**2 * total / 2
-    return mean, basis.components[own] * np.sqrt(1 - share**2)[:, None], share * modes
+    mean = basis.mean[own] + (basis.knees[own, :1] == 0) * share**2 * total / 2
+    return mean, basis.components[own] * np.sqrt(1 - share**2)[:, None], (share * modes)[..., :-1]

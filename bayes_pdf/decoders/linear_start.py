@@ -20,7 +20,7 @@ def regression(inputs: Floats, targets: Floats, ridge: float = 1e-9) -> Floats:
     return np.linalg.solve(gram, inputs.T @ targets / len(inputs))
 
 
-def linear_maps(network: Network, curves: Floats, moments: Floats) -> LinearMaps:
+def linear_maps(network: Network, curves: Floats, moments: Floats, exact: Floats) -> LinearMaps:
     """Regression on the moments, then probabilistic PCA of what they leave."""
     kind, size = network.kind, network.latents
     given = moments[:, : network.moments * kind.decodes_moments]
@@ -39,7 +39,7 @@ def linear_maps(network: Network, curves: Floats, moments: Floats) -> LinearMaps
     return {
         "encoder": (encoder, bias),
         "decoder": (decoder, np.zeros(network.features)),
-        "reader": (regression(curves, moments), np.zeros(network.moments)),
+        "reader": (regression(curves, exact), np.zeros(network.moments)),
     }
 
 

@@ -34,7 +34,7 @@ def fast_network(architecture: str, flavors: int, features: int, moments: int) -
     kind = ARCHITECTURES[architecture]
     latents = kind.free_latent * flavors * (4 if kind.decodes_moments else 6)
     width = 32 if flavors == 1 else 64
-    return Network(architecture, True, features, moments, latents, (width,), (width, width))
+    return Network(architecture, True, features, moments, latents, (width, width), (width, width))
 
 
 def paper_network(architecture: str, features: int, moments: int) -> Network:

@@ -39,8 +39,7 @@ def check_destination(folder: Path) -> None:
 
 def save_decoder(decoder: TrainedDecoder, folder: str | PathLike[str]) -> None:
     check_destination(Path(folder))
-    parts = {name: getattr(decoder, name) for name in _ARRAYS}
-    arrays = to_state_dict({name: part for name, part in parts.items() if part is not None})
+    arrays = to_state_dict({name: getattr(decoder, name) for name in _ARRAYS})
     label = json.dumps({"format_version": FORMAT_VERSION, **asdict(decoder.description)})
     write_arrays(Path(folder) / WEIGHTS, arrays, label)
 
@@ -75,6 +74,6 @@ def _assembled(description: Description, arrays: dict[str, Any]) -> TrainedDecod
     else:
         moments, values = Standardiser(**parts["moments"]), Standardiser(**parts["values"])
         arrays["coding"] = PaperCoding(basis, moments, values, parts["lift"])
-    if parts := arrays.get("generator"):
-        arrays["generator"] = Generator(**parts | {"density": TriangularMap(**parts["density"])})
+    parts = arrays["generator"]
+    arrays["generator"] = Generator(**parts | {"density": TriangularMap(**parts["density"])})
     return TrainedDecoder(description, **arrays)

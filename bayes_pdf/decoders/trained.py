@@ -59,7 +59,8 @@ class TrainedDecoder:
     """The largest length of a training curve's scaled moments."""
     errors: Floats
     """[mode, channel, score]: with standard normal coefficients, the error in the scores."""
-    generator: Generator | None = None
+    generator: Generator
+    """The first member as a prior."""
 
     @property
     def members(self) -> int:

@@ -1,7 +1,7 @@
 """The one trainer. It runs many members, and each member's groups, as one vectorised program."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -36,6 +36,9 @@ class Examples(NamedTuple):
 
     curves: np.ndarray
     moments: np.ndarray
+    """As a fast decoder is given them, with any noise."""
+    exact: np.ndarray
+    """The moments that the encoder should read."""
 
 
 class Trained(NamedTuple):
@@ -88,7 +91,7 @@ def fit(
     results = []
     for chunk, chosen in enumerate(indices):
         state = checkpoints.load(chunk) if checkpoints else None
-        state = state or _initial_state(_stacked([start(member) for member in chosen]))
+        state = state or _initial_state(_stacked([start(int(member)) for member in chosen]))
         who = f"members {chosen[0] + 1} to {min(chosen[-1] + 1, members)} of {members}, "
         saved = time.monotonic()
         try:
@@ -171,20 +174,20 @@ def _initial_state(params: Any) -> dict[str, Any]:
     }
 
 
-def loss(network: Network, params: Any, curves: Array, moments: Array, kicks: Array) -> Array:
+def loss(network: Network, params: Any, examples: Sequence[Array], kicks: Any) -> Array:
     """Reconstruction, plus the moment error and the KL term where the architecture has them."""
+    curves, moments, exact = examples
     encoded = network.encode(params, curves, moments, kicks)
     read = encoded["moments"]
     terms = [
         (network.run(params, "decoder", encoded["code"]) - curves) ** 2,
-        (read - moments[:, : read.shape[1]]) ** 2,
+        (read - exact[:, : read.shape[1]]) ** 2,
         encoded["kl"],
     ]
     if network.fast:
         # A true evidence bound, so that the latent's spread is that of the curves.
-        return (terms[0].sum() / LIKELIHOOD_WIDTH**2 / 2 + terms[1].sum() + terms[2].sum()) / len(
-            curves
-        )
+        terms[0] /= 2 * LIKELIHOOD_WIDTH**2
+        return jnp.stack([term.sum() for term in terms]).sum() / len(curves)
     return jnp.stack([term.mean() for term in terms if term.size]).sum()
 
 
@@ -197,7 +200,7 @@ def _epoch(
     def one(training: Any, validation: Any, state: Any, rate: Array, order: Any, kicks: Any) -> Any:
         def step(state: Any, batch: Any) -> tuple[Any, None]:
             params, (rows, kick) = state["params"], batch
-            slopes = jax.grad(partial(loss, network))(params, *(a[rows] for a in training), kick)
+            slopes = jax.grad(partial(loss, network))(params, [a[rows] for a in training], kick)
             if not network.fast:
                 slopes = jax.tree.map(lambda g, w: g + 2 * l2 * w * (w.ndim > 1), slopes, params)
             before = optax.ScaleByAdamState(state["count"], state["mu"], state["nu"])
@@ -207,7 +210,7 @@ def _epoch(
 
         state = jax.lax.scan(step, state, (order, kicks))[0]
         fixed = np.random.default_rng(0).standard_normal((len(validation[0]), kicks.shape[-1]))
-        return state, loss(network, state["params"], *validation, fixed.astype(np.float32))
+        return state, loss(network, state["params"], validation, fixed.astype(np.float32))
 
     over_groups = jax.vmap(one, (0, 0, 0, 0, None, None))
     return jax.vmap(partial(over_groups, training, validation))(*by_member)

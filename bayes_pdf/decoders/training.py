@@ -148,7 +148,8 @@ def _uncertainty(
     rows = np.concatenate([data.parts.validation, data.parts.training])[:_MOST_FOR_DENSITY]
     examples = data.part(rows)
     shape = (*examples.curves.shape[:2], network.latents)
-    passed = through(network, params, *examples, np.random.default_rng(seed).standard_normal(shape))
+    kicks = np.random.default_rng(seed).standard_normal(shape)
+    passed = through(network, params, examples.curves, examples.moments, kicks)
     scores, found = coding.basis.scores(family.xf[rows]), coding.scores(passed["decoded"])
     groups, codes = shape[1], passed["code"]
     errors = np.zeros((groups, scores[0].size // groups) * 2)
@@ -169,7 +170,7 @@ def _distilled(
     mean, axes, spreads = principal_components(codes)
     codes = (codes - mean) @ axes.T / (spreads + 1e-3 * spreads[0] + 1e-30)
     network = fast_network("ae-cl", flavors, scores.shape[2], codes.shape[2])
-    examples = trainer.Examples(scores, codes)
+    examples = trainer.Examples(scores, codes, codes)
     schedule = schedule_for(network, None, len(codes))
     params = member_of(trainer.fit(network, schedule, examples, examples, seed=seed).params, 0)
     return params, codes, decoded(network, params, codes)

@@ -46,7 +46,7 @@ class TrainedPrior(ConditionallyGaussianPrior):
     def conditional(self, flavors: Sequence[str]) -> GaussianCurves:
         groups, size = self.generator.loadings.shape[:2]
         normals = standard_normal("code", groups, size)
-        logs = jax.vmap(Generator.logs)(self.generator, normals).reshape(self.knees.shape)
+        logs = jax.vmap(Generator.logs)(self.generator, normals).reshape(len(self.knees), -1)
         channels, slopes = channels_from_logs(logs, self.knees, self.numbers, jnp)
         mixing = self.mixing[np.array([self.flavors.index(flavor) for flavor in flavors])]
         per_number = (self.numbers > 0) / jnp.maximum(self.numbers, 1)
@@ -57,7 +57,7 @@ class TrainedPrior(ConditionallyGaussianPrior):
             return free - channels * (per_number * (free @ _NUMBER))[:, None]
 
         def safe_share(residual: Array) -> Array:
-            losses = jnp.where(self.knees > 0, 0, -changes(residual) / (slopes + 1e-300))
+            losses = jnp.where(self.knees > 0, 0, -changes(residual) / (slopes + 1e-30))
             return _LARGEST_LOSS / jnp.maximum(losses.max(), _LARGEST_LOSS)
 
         return GaussianCurves(
