@@ -1,6 +1,6 @@
 """The gp, nngp and ntk priors on the lattice case: pulls, sum rules, coverage and time.
 
-About three minutes.
+About four CPU minutes.
 """
 
 import argparse

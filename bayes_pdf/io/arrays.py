@@ -63,7 +63,8 @@ def _read_file(path: Path, columns: int) -> np.ndarray:
             cells = split_cells(line, 0 if is_list else columns)
             if not is_list and len(cells) != columns:
                 raise InputError(
-                    f"expected {columns} number(s) and no header or labels, found {len(cells)}."
+                    f"expected {columns} number(s), found {line[:60]!r}. A matrix"
+                    " has a column for each x, a covariance one for each value, and a list has one."
                 )
             try:
                 rows.append([float(parse_number(cell)) for cell in cells])
