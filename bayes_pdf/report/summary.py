@@ -143,7 +143,8 @@ def _diagnostics(result: xr.DataTree) -> Iterator[str]:
         elif (hidden := found.get("tension_in_curves", 0)) > _NOTABLE_TENSION:
             yield (
                 f"Warning: among the combinations of rows that a curve can change, it is"
-                f" {hidden:.1f} sigma. Fit each data set alone, and compare."
+                f" {hidden:.1f} sigma. Fit each data set alone, and check that each matrix acts on"
+                " x times the stated flavor."
             )
     if share := found["unphysical_share"]:
         yield f"Warning: {share:.1%} of the draws have q+ below |q-|, or quark momentum above 1."
