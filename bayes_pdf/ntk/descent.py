@@ -5,7 +5,7 @@ axis of every array, and one vector instruction advances eight replicas.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +27,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 _LANES = 8
 _LONGEST_UNROLLED = 32
+_CHAINS = 4
 _STRETCH = 2500  # epochs between reports, which is also how long an interrupt waits
 
 
@@ -101,7 +102,7 @@ def _steps(
         for (weights, biases), layer in zip(parameters[::-1], network.layers()[::-1], strict=True):
             by_point = error.swapaxes(0, 1)
             gradient = _contract(entering.pop().swapaxes(0, 1), by_point)
-            total = sum(by_point) if len(by_point) <= _LONGEST_UNROLLED else by_point.sum(axis=0)
+            total = _contract(jnp.ones_like(by_point[:, :1]), by_point)[0]
             updated.append(
                 (weights - layer.rate_w / len(weights) * gradient, biases - layer.rate_b * total)
             )
@@ -117,4 +118,6 @@ def _contract(left: Array, right: Array) -> Array:
     if len(left) > _LONGEST_UNROLLED:
         return jnp.einsum("kir,kjr->ijr", left, right)
     terms = [left[k][:, None] * right[k] for k in range(len(left))]
-    return sum(terms[1:], terms[0])
+    # In a single running sum, each addition would wait for the one before.
+    chains = [reduce(jnp.add, terms[start::_CHAINS]) for start in range(min(_CHAINS, len(terms)))]
+    return reduce(jnp.add, chains)

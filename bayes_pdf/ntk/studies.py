@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from bayes_pdf.errors import InputError
 from bayes_pdf.io.arrays import TEXT_SUFFIXES, named_arrays
@@ -28,6 +29,7 @@ EARLY_EPOCHS = (0, 100, 700, 3000)
 _LIBRARIES = ("bayes-pdf", "jax", "jaxlib", "numpy", "scipy", "xarray")
 
 
+@threadpool_limits.wrap(1, "blas")  # the matrices are small, and idle threads would spin
 def study(
     data: LinearArrays,
     *,
