@@ -86,7 +86,11 @@ class Theory:
 
     def beta(self, n_f: int) -> Floats:
         """The β_k of da/d ln Q² = −Σ β_k a^(k+2)."""
-        terms = [11 - 2 / 3 * n_f, 102 - 38 / 3 * n_f, 2857 / 2 - (5033 / 18 - 325 / 54 * n_f) * n_f]
+        terms = [
+            11 - 2 / 3 * n_f,
+            102 - 38 / 3 * n_f,
+            2857 / 2 - (5033 / 18 - 325 / 54 * n_f) * n_f,
+        ]
         return np.array(terms[: self.loops])
 
     def coupling(self, where: float | Point) -> float:
