@@ -99,20 +99,28 @@ def les_houches_miss(data: Path, polarization: str, order: str, thresholds: bool
 
 
 def ct18_misses(data: Path, order: str = "NNLO") -> dict[str, float]:
-    """For each curve, the worst relative miss of its moments 1 to 6 taken from 1.3 to 4 GeV."""
+    """For each curve, the worst relative miss of its moments 1 to 6 taken from 1.3 to 4 GeV.
+
+    The grid of CT18 sets s = s̄ and c = c̄ at every scale, although NNLO evolution parts them. So
+    twice the antiquark is compared as well as q⁺.
+    """
     pdf = bp.read_lhapdf(data / "lhapdf" / "CT18NNLO.tar.gz")
-    flavors, powers = ["u+", "d+", "u-", "d-", "s+", "c+", "g"], range(1, 7)
+    flavors, powers = ["u+", "d+", "u-", "d-", "s+", "s-", "c+", "c-", "g"], range(1, 7)
     low, high = (pdf.moments(flavors, powers, scale)[0] for scale in (1.3, 4.0))
     # CT18 has three flavours at 1.3 GeV, which is its charm mass.
     theory = Theory(order, alpha_s_scale=91.187, min_n_f=3)
 
-    def miss(flavor: str, power: int) -> float:
+    def miss(terms: dict[str, int], power: int) -> float:
         weights = moment_weights(power)
-        pulled = evolved_weights({flavor: weights}, start=1.3, end=4.0, theory=theory)
+        wanted = {curve: sign * weights for curve, sign in terms.items()}
+        pulled = evolved_weights(wanted, start=1.3, end=4.0, theory=theory)
         factors = np.array([pulled.get(f, 0 * X)[-1] / weights[-1] for f in flavors])
-        return abs(factors @ low[:, power - 1] / high[flavors.index(flavor), power - 1] - 1)
+        grid = sum(sign * high[flavors.index(curve), power - 1] for curve, sign in terms.items())
+        return abs(factors @ low[:, power - 1] / grid - 1)
 
-    return {flavor: max(miss(flavor, power) for power in powers) for flavor in flavors}
+    compared = {flavor: {flavor: 1} for flavor in flavors if flavor not in ("s-", "c-")}
+    compared |= {f"{quark}bar": {f"{quark}+": 1, f"{quark}-": -1} for quark in "sc"}
+    return {name: max(miss(terms, power) for power in powers) for name, terms in compared.items()}
 
 
 def lhapdf_misses(
@@ -146,7 +154,9 @@ def lhapdf_misses(
             "error / the replicas' width": (error / draws[chosen].std(axis=0, ddof=1))[bulk],
             "member 0 / the posterior's mean, valence quarks": (mean / draws.mean(axis=0))[valence],
             "member 0 / the posterior's mean, all": (mean / draws.mean(axis=0))[bulk],
-            "error / the posterior's width, valence quarks": (error / draws.std(axis=0))[valence],
+            "member 0 − the posterior's mean, in its widths": (
+                1 + (mean - draws.mean(axis=0)) / draws.std(axis=0)
+            )[bulk],
             "error / the posterior's width, all": (error / draws.std(axis=0))[bulk],
             "alpha_s": alpha_s / Theory().coupling(scale),
         }
@@ -169,9 +179,9 @@ def main() -> None:
         clock = time.process_time()
         moved = evolve(result, 100.0)
         print(f"{table.name}: evolve takes {time.process_time() - clock:.2f} CPU s")
-        counts = [1 + (f == "u+" and "d+" not in flavors_of(moved)) for f in flavors_of(moved)]
-        counts = np.array(counts) * [not f.endswith("-") for f in flavors_of(moved)]
-        print(f"  momentum, worst draw: {abs(pooled_draws(moved) @ DX @ counts - 1).max():.1e}")
+        rule = bp.recorded_data(result).hadron.momentum_rule | {"b+": 1.0}
+        lost = abs(pooled_draws(moved) @ DX @ [rule.get(f, 0) for f in flavors_of(moved)] - 1)
+        print(f"  momentum at 100 GeV: median miss {np.median(lost):.0e}, worst {lost.max():.0e}")
         with tempfile.TemporaryDirectory() as scratch:
             folder, clock = Path(scratch) / "Set", time.process_time()
             export_lhapdf(result, folder, progress=False)
