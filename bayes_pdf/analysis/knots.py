@@ -15,7 +15,8 @@ _LAMBDA = 0.2
 
 def x_knots() -> Floats:
     """Even in ln x at small x, in x in the middle and in ln(1 − x) at large x; then 1."""
-    x = 1 / (1 + np.exp(-np.linspace(*np.log(_X_ENDS / (1 - _X_ENDS)), 20_000)))
+    first, last = np.log(_X_ENDS / (1 - _X_ENDS))
+    x = 1 / (1 + np.exp(-np.linspace(first, last, 20_000)))
     length = np.log(x) + 12 * x - 0.8 * np.log1p(-x)
     return _rounded([*np.interp(np.linspace(length[0], length[-1], _X_COUNT), length, x), 1.0])
 

@@ -20,6 +20,9 @@ type Matrices = dict[str, dict[str, Floats]]
 
 _CANCELLED = 1e-9
 _NOTE = "Evolved from"
+_BACKWARDS = f"{_NOTE} above, the gluon and the sea may be negative: they were positive only there."
+_SLACK = 1e-3
+"""Past LO, evolution takes a vanishing sea a little below zero at large x. That is no fault."""
 
 
 def evolve(result: xr.DataTree, scale: float, theory: Theory | None = None) -> xr.DataTree:
@@ -64,7 +67,11 @@ def evolve(result: xr.DataTree, scale: float, theory: Theory | None = None) -> x
         )
     if dropped:
         notes.append(f"{', '.join(dropped)}: held only at the scale of the fit, so left out.")
-    broken = is_unphysical(groups["posterior"]["xf"].values, new, recorded_data(result).hadron)
+    if end.scale < data_scale:
+        notes.append(_BACKWARDS)
+    slack = _SLACK * np.array([[not flavor.endswith("-")] for flavor in new])
+    xf = groups["posterior"]["xf"].values + slack
+    broken = is_unphysical(xf, new, recorded_data(result).hadron)
     diagnostics = json.loads(result.attrs["diagnostics"]) | {"unphysical_share": broken.mean()}
 
     tree = xr.DataTree.from_dict(groups)

@@ -37,6 +37,8 @@ def test_evolved_result_keeps_its_data_and_survives_a_file(pion_result, high, tm
     assert read.attrs["data_scale"] == 2.0
     np.testing.assert_array_equal(bp.recorded_data(read).values, [0.261, 0.082, 0.024])
     assert "Evolved from 2 to 50 GeV (NLO, alpha_s(91.1876 GeV) = 0.118" in bp.summary(read)
+    assert "Warning" not in bp.summary(read)
+    assert "Warning" in bp.summary(evolve(pion_result, 1.1))  # the charm goes negative
     assert len(bp.plot_bands(read).axes) == 2
     back = evolve(read, 2.0)
     assert back.attrs["n_f"] == 4
