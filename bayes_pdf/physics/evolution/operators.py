@@ -68,8 +68,8 @@ def evolved_weights(
                     pulled[source] += vector @ block
         else:
             factors = _moment_factors(*path)[power, CURVES.index(curve)]
-            for source in np.flatnonzero(abs(factors) > _NEGLIGIBLE):
-                pulled[CURVES[source]] += factors[source] * vector
+            for index in np.flatnonzero(abs(factors) > _NEGLIGIBLE):
+                pulled[CURVES[index]] += factors[index] * vector
 
     # In u+ − d+ the singlet cancels, and a fit should then not have to sample the gluon.
     noise = _NEGLIGIBLE * max((abs(vector).max() for vector in weights.values()), default=0)
