@@ -50,11 +50,6 @@ def check_data(data: Measurements) -> None:
     """Refuse what no method can fit."""
     if not isinstance(data, Measurements):
         raise InputError(f"Expected the result of read_data, received a {type(data).__name__}.")
-    if data.polarization != "unpolarized":
-        raise InputError(
-            f"The data are {data.polarization} moments, and the priors describe only unpolarized"
-            " distributions."
-        )
     if not data.flavors:
         raise InputError(
             "\n".join(map(data.describe, range(len(data))))
@@ -78,14 +73,16 @@ def prior_for(
     """The prior to use for these data, once it is known to describe them."""
     if isinstance(prior, str) and prior.lower() in ENSEMBLES:
         raise InputError(f"{prior} is an ensemble, which has no density. Use infer to train it.")
+    hadron = data.hadron.polarized(data.polarization)
     if not isinstance(prior, Prior):
-        prior = priors.prior(prior, hadron=data.hadron, scale=data.scale, **options)
+        prior = priors.prior(prior, hadron=hadron, scale=data.scale, **options)
     elif options:
         raise InputError("Options belong to a prior that is given by name, not as an object.")
-    if prior.hadron != data.hadron or not np.isclose(prior.scale, data.scale):
+    if prior.hadron != hadron or not np.isclose(prior.scale, data.scale):
         raise InputError(
-            f"The prior is for the {prior.hadron.name} at {prior.scale:g} GeV, but the data are"
-            f" for the {data.hadron.name} at {data.scale:g} GeV."
+            f"The prior is for the {prior.hadron.polarization} {prior.hadron.name} at"
+            f" {prior.scale:g} GeV, but the data are for the {data.polarization} {hadron.name} at"
+            f" {data.scale:g} GeV."
         )
     check_flavors(data, prior.flavors)
     return prior

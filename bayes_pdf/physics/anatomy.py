@@ -32,6 +32,10 @@ class Share:
     drift: float = 0.0
 
 
+type Recipe = tuple[dict[str, str], tuple[Share, ...]]
+"""The law of each shape, and the seas in the order in which they take their shares."""
+
+
 def _valence(quark: str, number: int) -> Parton:
     return Parton(
         {f"{quark}_valence": 1}, {f"{quark}+": 1, f"{quark}-": number // abs(number)}, abs(number)
@@ -45,32 +49,38 @@ def _heavy_seas(width: float) -> tuple[Share, Share]:
     )
 
 
-_ANTI_UP = Parton({"light_sea": 1, "sea_asymmetry": -1}, {"u+": 2})
-_ANTI_DOWN = Parton({"light_sea": 1, "sea_asymmetry": 1}, {"d+": 2})
+def _nucleon(double: str, single: str) -> Recipe:
+    """The neutron is the proton with u and d exchanged."""
+    laws = {
+        f"{double}_valence": "baryon-u",
+        f"{single}_valence": "baryon-d",
+        "light_sea": "baryon-sea",
+        "sea_asymmetry": "baryon-asymmetry",
+        "strange_sea": "baryon-heavy",
+        "charm_sea": "baryon-heavy",
+        "gluon": "baryon-gluon",
+    }
+    antiquarks = tuple(
+        Parton({"light_sea": 1, "sea_asymmetry": sign}, {f"{quark}+": 2})
+        for quark, sign in ((double, -1), (single, 1))
+    )
+    return laws, (Share("light_share", antiquarks, 0.23, 0.25), *_heavy_seas(0.6))
+
+
 _MESON_SEA = Share("light_share", (Parton({"light_sea": 1}, {"u+": 2, "d+": 2}),), 0.22, 0.6)
 _GLUON = Parton({"gluon": 1}, {"g": 1})
 
-_BARYON_LAWS = {
-    "u_valence": "baryon-u",
-    "d_valence": "baryon-d",
-    "light_sea": "baryon-sea",
-    "sea_asymmetry": "baryon-asymmetry",
-    "strange_sea": "baryon-heavy",
-    "charm_sea": "baryon-heavy",
-    "gluon": "baryon-gluon",
-}
 _MESON_LAWS = (
     dict.fromkeys(("u_valence", "s_valence"), "meson-valence")
     | dict.fromkeys(("light_sea", "strange_sea", "charm_sea"), "meson-sea")
     | {"gluon": "meson-gluon"}
 )
-_RECIPES: dict[str, tuple[dict[str, str], tuple[Share, ...]]] = {
-    "proton": (
-        _BARYON_LAWS,
-        (Share("light_share", (_ANTI_UP, _ANTI_DOWN), 0.23, 0.25), *_heavy_seas(0.6)),
-    ),
-    "pion": (_MESON_LAWS, (_MESON_SEA, *_heavy_seas(0.7))),
-    "kaon": (_MESON_LAWS, (_MESON_SEA, *_heavy_seas(0.7))),
+_MESON: Recipe = _MESON_LAWS, (_MESON_SEA, *_heavy_seas(0.7))
+_RECIPES = {
+    "proton": _nucleon("u", "d"),
+    "neutron": _nucleon("d", "u"),
+    "pion": _MESON,
+    "kaon": _MESON,
 }
 
 

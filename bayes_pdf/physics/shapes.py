@@ -23,7 +23,7 @@ _WAVES = 16
 SHAPE_PARAMETERS = 4 + _WAVES
 
 
-def _ripples() -> Floats:
+def ripples() -> Floats:
     """Cosines with a Matérn-5/2 spectrum, whose random sum has about unit variance.
 
     They level off at both ends, so that the exponents alone set the limits.
@@ -41,7 +41,7 @@ class ShapeLaw:
     """The distribution of one shape. Each pair is a median and a width."""
 
     small_x: tuple[float, float]
-    """The exponent a. It is log-normal for a valence shape, which must vanish at x = 0."""
+    """The exponent a. It is log-normal for a valence-like shape, which must vanish at x = 0."""
     large_x: tuple[float, float]
     """The exponent b, log-normal."""
     ripple: float
@@ -59,7 +59,7 @@ class ShapeLaw:
             log_shape += jnp.log1p(6 * jnp.exp(0.8 * z[2]) * np.sqrt(X))
         else:
             log_shape += 0.5 * z[2] * np.sqrt(X)
-        return log_shape + self.ripple * jnp.exp(0.3 * z[3]) * (z[4:] @ _ripples())
+        return log_shape + self.ripple * jnp.exp(0.3 * z[3]) * (z[4:] @ ripples())
 
     @property
     def evolution(self) -> Floats:
@@ -76,7 +76,7 @@ class AsymmetryLaw:
 
     def log_shape(self, z: Array) -> Array:
         smooth = (
-            z[0] + z[1] * fresh(X) + z[2] * np.sqrt(X) + jnp.exp(0.3 * z[3]) * (z[4:] @ _ripples())
+            z[0] + z[1] * fresh(X) + z[2] * np.sqrt(X) + jnp.exp(0.3 * z[3]) * (z[4:] @ ripples())
         )
         return self.size * smooth * (X / (X + 0.05))
 
@@ -97,6 +97,8 @@ LAWS: dict[str, ShapeLaw | AsymmetryLaw] = {
     "meson-valence": ShapeLaw((0.6, 0.28), (1.0, 0.5), 0.16, _VALENCE, valence=True),
     "meson-sea": ShapeLaw((0.1, 0.22), (5.0, 0.4), 0.35, _SEA),
     "meson-gluon": ShapeLaw((0.3, 0.25), (3.0, 0.4), 0.35, _GLUON),
+    "spin-quark": ShapeLaw((0.55, 0.35), (3.0, 0.25), 0.16, _VALENCE, valence=True),
+    "spin-sea": ShapeLaw((0.55, 0.4), (6.5, 0.3), 0.2, _VALENCE, valence=True),
 }
 
 

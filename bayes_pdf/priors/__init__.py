@@ -6,14 +6,14 @@ from pkgutil import resolve_name
 from typing import Any
 
 from bayes_pdf.errors import InputError
-from bayes_pdf.physics.hadrons import Hadron, hadron_named
+from bayes_pdf.physics.hadrons import Hadron, hadron_named, polarization_named
 from bayes_pdf.priors.base import Prior
 from bayes_pdf.runtime.options import checked_options
 
 # Each is a function of (hadron, scale) with its options as keywords, imported only when chosen.
 PRIORS = {
-    "decoder": "bayes_pdf.priors.decoder:DecoderPrior.create",
-    "parametric": "bayes_pdf.priors.parametric:ParametricPrior.create",
+    "decoder": "bayes_pdf.priors.default:decoder_prior",
+    "parametric": "bayes_pdf.priors.default:parametric_prior",
     "toy": "bayes_pdf.priors.toy:ToyPrior",
     "gp": "bayes_pdf.priors.gp:gp_prior",
     "nngp": "bayes_pdf.priors.network_kernel:nngp_prior",
@@ -26,11 +26,14 @@ def prior(
     *,
     hadron: str | Hadron = "proton",
     scale: float,
+    polarization: str | None = None,
     **options: Any,
 ) -> Prior:
     """A prior by name, or from the folder that ``train`` wrote, for a NumPyro model of your own."""
     if isinstance(hadron, str):
         hadron = hadron_named(hadron)
+    if polarization:
+        hadron = hadron.polarized(polarization_named(polarization))
     if isinstance(name, str) and name.lower() in PRIORS:
         create = resolve_name(PRIORS[name.lower()])
         return create(hadron, float(scale), **checked_options(create, options, f"The {name} prior"))

@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from bayes_pdf.decoders.shape_network import LATENTS, ShapeDecoder
-from bayes_pdf.decoders.shipped import load_shape_decoders
 from bayes_pdf.physics import broad
 from bayes_pdf.physics.anatomy import anatomy
-from bayes_pdf.physics.hadrons import Hadron
-from bayes_pdf.physics.shapes import evolution_time
 from bayes_pdf.priors.base import ConditionallyGaussianPrior, GaussianCurves, standard_normal
 from bayes_pdf.priors.parametric import sample_partons
 from bayes_pdf.runtime.precision import fresh
@@ -27,12 +23,6 @@ class DecoderPrior(ConditionallyGaussianPrior):
     time: float
     decoders: dict[str, ShapeDecoder]
     """One for each law of shapes that the hadron uses."""
-
-    @classmethod
-    def create(cls, hadron: Hadron, scale: float) -> Self:
-        trained = load_shape_decoders()
-        laws = anatomy(hadron.name, hadron.flavors).laws
-        return cls(hadron, scale, evolution_time(scale), {law: trained[law] for law in laws})
 
     def conditional(self, flavors: Sequence[str]) -> GaussianCurves:
         body = anatomy(self.hadron.name, tuple(flavors))

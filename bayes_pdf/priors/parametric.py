@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import jax
 from jax import Array
 
 from bayes_pdf.physics import broad
 from bayes_pdf.physics.anatomy import Anatomy, anatomy
-from bayes_pdf.physics.hadrons import Hadron
-from bayes_pdf.physics.shapes import LAWS, SHAPE_PARAMETERS, evolution_time
+from bayes_pdf.physics.shapes import LAWS, SHAPE_PARAMETERS
 from bayes_pdf.priors.base import Prior, standard_normal
 
 
@@ -18,10 +16,6 @@ from bayes_pdf.priors.base import Prior, standard_normal
 @dataclass(frozen=True, eq=False)
 class ParametricPrior(Prior):
     time: float
-
-    @classmethod
-    def create(cls, hadron: Hadron, scale: float) -> Self:
-        return cls(hadron, scale, evolution_time(scale))
 
     def sample(self, flavors: Sequence[str]) -> Array:
         body = anatomy(self.hadron.name, tuple(flavors))

@@ -31,7 +31,12 @@ def moment(curves, power):
     return curves @ bp.moment_weights(power)
 
 
-NUMBERS = {"proton": {"u-": 2, "d-": 1}, "pion": {"u-": 1}, "kaon": {"u-": 1, "s-": -1}}
+NUMBERS = {
+    "neutron": {"u-": 1, "d-": 2},
+    "proton": {"u-": 2, "d-": 1},
+    "pion": {"u-": 1},
+    "kaon": {"u-": 1, "s-": -1},
+}
 
 
 @pytest.mark.parametrize("hadron", HADRONS)
@@ -108,3 +113,16 @@ def test_one_model_runs_at_both_precisions_in_one_process(table, name):
         double = traced()
     assert {constant.dtype.name for constant in single.consts} == {"float32"}
     assert {constant.dtype.name for constant in double.consts} == {"float64"}
+
+
+def test_the_neutron_is_the_proton_with_u_and_d_exchanged():
+    proton, neutron = draws("parametric", "proton"), draws("parametric", "neutron")
+    for ours, theirs in (("u+", "d+"), ("d-", "u-"), ("g", "g")):
+        assert ks_2samp(moment(neutron[ours], 2), moment(proton[theirs], 2)).statistic < 0.04
+
+
+def test_the_light_sea_is_flavour_blind_at_small_x():
+    curves = draws("decoder", "proton")
+    ratio = (curves["d+"] - curves["d-"]) / (curves["u+"] - curves["u-"])
+    np.testing.assert_allclose(ratio[:, 0], 1, atol=1e-4)
+    assert np.log(ratio[:, np.searchsorted(bp.X, 0.15)]).std() > 0.2
