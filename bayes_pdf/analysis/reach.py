@@ -7,7 +7,7 @@ from scipy.ndimage import binary_closing, binary_opening
 from bayes_pdf.physics.flavors import format_flavor, parse_flavor
 from bayes_pdf.physics.grid import Floats, X
 from bayes_pdf.physics.hadrons import hadron_named
-from bayes_pdf.physics.observables import Moment, parse_curve
+from bayes_pdf.physics.observables import parse_curve
 from bayes_pdf.replicas.curves import band
 from bayes_pdf.replicas.rows import recorded_data
 from bayes_pdf.replicas.tree import stored
@@ -40,17 +40,12 @@ def constrained_ranges(result: xr.DataTree, flavor: str) -> list[tuple[float, fl
 def curves_of_interest(result: xr.DataTree) -> list[str]:
     """The measured combinations, the valence quarks' q±, and any other curve that a row touches."""
     data = recorded_data(result)
-    measured = [
-        data.hadron.reduce(dict(row.observable.terms))
-        for row in data.rows
-        if isinstance(row.observable, Moment)
-    ]
-    linear = dict.fromkeys(filter(None, stored(result, "constant_data/row_curve")))
-    measured += [data.hadron.reduce(parse_curve(str(name), data.hadron)) for name in linear]
+    named = dict.fromkeys(filter(None, stored(result, "constant_data/row_curve")))
+    measured = [data.hadron.reduce(parse_curve(str(name), data.hadron)) for name in named]
     singles = [
         str(flavor)
         for flavor in stored(result, "posterior/flavor")
-        if f"{flavor[0]}-" in data.hadron.numbers or flavor in data.flavors
+        if flavor in data.hadron.valence_flavors or flavor in data.flavors
     ]
     return list(
         dict.fromkeys([format_flavor(terms) for terms in measured if len(terms) > 1] + singles)

@@ -21,6 +21,7 @@ from bayes_pdf.runtime.programs import Program
 from bayes_pdf.runtime.threads import in_parallel
 
 _BATCH = 50
+_REDRAWS = 3
 
 
 class Draws(NamedTuple):
@@ -29,7 +30,7 @@ class Draws(NamedTuple):
     xf: Floats
     latents: dict[str, Floats]
     exact: np.ndarray
-    """False where the residual had to be scaled back to keep the curves physical."""
+    """False where the first residual drawn would have made the curves unphysical."""
     scatter: Floats | None = None
     """For a Gaussian process, what ``marginal.scatter`` gives."""
     positions: Floats | None = None
@@ -38,7 +39,15 @@ class Draws(NamedTuple):
 
 def posterior_draws(problem: Problem, positions: Floats, generator: np.random.Generator) -> Draws:
     """Curves for positions[chain, draw, latent]."""
-    return _draws(problem, True, positions, generator)
+    draws = _draws(problem, True, positions, generator)
+    # A residual that had to be scaled back no longer meets precise data, so draw those again.
+    again = ~draws.exact
+    for _ in range(_REDRAWS):
+        if again.any():
+            redrawn = _draws(problem, True, positions[again][None], generator)
+            draws.xf[again] = redrawn.xf[0]
+            again[again] = ~redrawn.exact[0]
+    return draws
 
 
 def prior_draws(problem: Problem, count: int, generator: np.random.Generator) -> Draws:
@@ -69,13 +78,12 @@ def _draws(
 @Program
 def _complete(problem: Problem, conditioned: Array, positions: Array, keys: Array) -> Any:
     """This serves the prior too: it then ignores the positions, and its data weigh nothing."""
-    place = np.array([[used == f for f in problem.all_flavors] for used in problem.flavors], float)
-    weights = jnp.einsum("nux,uf->nfx", problem.weights, place)
 
     def fragment() -> tuple[Array, Array, Array | None]:
         curves = problem.curves(problem.all_flavors)
         if not isinstance(curves, GaussianCurves):
             return curves, jnp.array(True), None
+        weights = problem.weights_at(curves, problem.all_flavors)
         residual = standard_normal("residual", *curves.residual_shape)
         noise = standard_normal("noise", len(weights))
         is_process = isinstance(problem.prior, GaussianProcessPrior)

@@ -5,9 +5,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.scipy.linalg import cho_solve
+from jax.scipy.linalg import cho_solve, solve_triangular
 
-from bayes_pdf.priors.base import GaussianCurves
+from bayes_pdf.priors.base import GaussianCurves, standard_normal
 
 
 def marginal_misfit(curves: GaussianCurves, weights: Any, values: Any) -> tuple[Array, Array]:
@@ -41,6 +41,31 @@ def scatter(curves: GaussianCurves, weights: Any, residual: Array, noise: Array)
     moves = _explaining(response, jnp.stack([noise, response @ residual.ravel()]))
     carried, explained = moves.reshape(2, *residual.shape)
     return jax.vmap(curves.shift)(jnp.stack([-carried, residual - explained]))
+
+
+def pinned(curves: GaussianCurves, forms: Any) -> GaussianCurves:
+    """Sample the part of the residual that moves forms[form, flavor, x], and leave the rest.
+
+    The forms then do not depend on the residual, so a ratio over one of them is linear in it.
+    """
+    response = _response(curves, forms)
+    gram = _gram(response)
+    # A sum rule can fix a form, or a sum of them, and then there is nothing of it to sample.
+    ridge = 1e-12 * (jnp.diag(gram) + jnp.tensordot(forms, curves.mean) ** 2)
+    directions = solve_triangular(jnp.linalg.cholesky(gram + jnp.diag(ridge)), response, lower=True)
+    sampled = standard_normal("denominators", len(forms)) @ directions
+    offset = curves.shift(sampled.reshape(curves.residual_shape))
+
+    def free(residual: Array) -> Array:
+        return residual - (directions @ residual.ravel() @ directions).reshape(residual.shape)
+
+    return GaussianCurves(
+        mean=curves.mean + offset,
+        shift=lambda residual: curves.shift(free(residual)),
+        residual_shape=curves.residual_shape,
+        safe_share=lambda r: curves.safe_share(free(r) + sampled.reshape(r.shape)),
+        offset=offset,
+    )
 
 
 def _explaining(response: Array, misses: Array) -> Array:

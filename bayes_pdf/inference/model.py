@@ -33,12 +33,12 @@ def model(
     check_data(data)
     chosen = prior_for(data, prior, options or {})
     covariance = conservative_noise(data, correlation_floor).covariance
-    arrays = data.weights(chosen.flavors), data.values, np.linalg.cholesky(covariance)
+    arrays = data.forms(chosen.flavors), data.values, np.linalg.cholesky(covariance)
 
     def posterior_model() -> None:
-        weights, values, scale_tril = fresh(arrays)
+        forms, values, scale_tril = fresh(arrays)
         xf = numpyro.deterministic("xf", chosen.sample(chosen.flavors))
-        prediction = numpyro.deterministic("prediction", jnp.tensordot(weights, xf))
+        prediction = numpyro.deterministic("prediction", forms.predict(jnp.asarray(xf)))
         numpyro.sample(
             "data", dist.MultivariateNormal(prediction, scale_tril=scale_tril), obs=values
         )
@@ -60,7 +60,7 @@ def check_data(data: Measurements) -> None:
 def check_flavors(data: Measurements, flavors: Sequence[str]) -> None:
     """Refuse rows that need a curve which a method does not have."""
     if missing := [flavor for flavor in data.flavors if flavor not in flavors]:
-        rows = np.flatnonzero(data.weights(missing).any(axis=(1, 2))).tolist()
+        rows = np.flatnonzero(data.touches(missing).any(axis=1)).tolist()
         raise InputError(
             "\n".join(map(data.describe, rows))
             + f"\nThis prior has no {' or '.join(missing)}; it has {', '.join(flavors)}."
@@ -73,7 +73,7 @@ def prior_for(
     """The prior to use for these data, once it is known to describe them."""
     if isinstance(prior, str) and prior.lower() in ENSEMBLES:
         raise InputError(f"{prior} is an ensemble, which has no density. Use infer to train it.")
-    hadron = data.hadron.polarized(data.polarization)
+    hadron = data.hadron
     if not isinstance(prior, Prior):
         prior = priors.prior(prior, hadron=hadron, scale=data.scale, **options)
     elif options:

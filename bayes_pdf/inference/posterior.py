@@ -17,8 +17,7 @@ from bayes_pdf.inference.svi import compile_svi, run_svi
 from bayes_pdf.inference.tension import (
     TENSION_LIMIT,
     refuse,
-    significance,
-    tension_in_curves,
+    tension_of,
     unfit,
 )
 from bayes_pdf.inference.whitening import find_mode, laplace
@@ -62,7 +61,7 @@ def sample_posterior(
             compile_completion if is_gaussian else sampler.compile, problem
         )
         mode = find_mode(problem)
-        tension = significance(mode.misfit, len(data))
+        tension = tension_of(problem, mode.misfit, len(data))
         if not tension < TENSION_LIMIT:
             report("Looking for the rows that do not fit")
             raise refuse(problem, data, noise, tension)
@@ -82,11 +81,7 @@ def sample_posterior(
             prior_xf=prior_draws(problem, _PRIOR_DRAWS, generator).xf,
             latents=sampled.draws.latents,
             sample_stats=sampled.sample_stats,
-            diagnostics=sampled.diagnostics
-            | {
-                "tension": tension,
-                "tension_in_curves": tension_in_curves(problem, mode.misfit, len(data)),
-            },
+            diagnostics=sampled.diagnostics | {"tension": tension},
             notes=sampled.notes,
         )
         if isinstance(prior, GaussianProcessPrior):

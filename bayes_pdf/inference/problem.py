@@ -7,7 +7,7 @@ and a Gaussian residual where the prior has one. ``completion`` draws both back 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -19,12 +19,19 @@ from numpyro.distributions import biject_to
 from numpyro.infer.util import potential_energy
 
 from bayes_pdf.inference.compression import compressed
-from bayes_pdf.inference.marginal import marginal_misfit
+from bayes_pdf.inference.marginal import marginal_misfit, pinned
 from bayes_pdf.physics.grid import Floats
 from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.physics.noise import Noise
 from bayes_pdf.priors.base import ConditionallyGaussianPrior, GaussianCurves, Prior
 from bayes_pdf.runtime.programs import Program, as_argument
+
+
+class Ratios(NamedTuple):
+    numerators: Floats
+    """[denominator, row, flavor, x]: the whitened rows' parts that stand over each denominator."""
+    denominators: Floats
+    """[denominator, flavor, x]"""
 
 
 @jax.tree_util.register_dataclass
@@ -39,26 +46,25 @@ class Problem:
     flavors: tuple[str, ...] = field(metadata={"static": True})
     """The curves that the rows depend on."""
     all_flavors: tuple[str, ...] = field(metadata={"static": True})
+    ratios: Ratios | None = None
 
     @classmethod
     def create(cls, prior: Prior, data: Measurements, noise: Noise) -> Self:
-        whitening = noise.whitening()
-        weights, values = compressed(
-            np.tensordot(whitening, data.weights(data.flavors), 1), whitening @ data.values
-        )
-        return cls(as_argument(prior), weights, values, data.flavors, prior.flavors)
+        arrays = _whitened(data, data.flavors, noise.whitening())
+        return cls(as_argument(prior), **arrays, flavors=data.flavors, all_flavors=prior.flavors)
 
     def with_rows(self, data: Measurements, noise: Noise, rows: np.ndarray) -> Self:
         """The same problem, in arrays of the same shape, with only these rows counting."""
         whitening = np.zeros((len(data), len(data)))
         whitening[np.ix_(rows, rows)] = noise.whitening(rows)
-        weights = np.tensordot(whitening, data.weights(self.flavors), 1)
-        weights, values = compressed(weights, whitening @ data.values, len(self.values))
-        return replace(self, weights=weights, values=values)
+        return replace(self, **_whitened(data, self.flavors, whitening, len(self.values)))
 
     def tempered(self, strength: float) -> Self:
         """The same problem with the errors divided by ``strength``. At zero it is the prior."""
-        return replace(self, weights=strength * self.weights, values=strength * self.values)
+        ratios = self.ratios and self.ratios._replace(numerators=strength * self.ratios.numerators)
+        return replace(
+            self, weights=strength * self.weights, values=strength * self.values, ratios=ratios
+        )
 
     @property
     def prior(self) -> Prior:
@@ -70,10 +76,11 @@ class Problem:
 
         def collapsed_model() -> None:
             curves = self.curves(self.flavors)
+            weights = self.weights_at(curves, self.flavors)
             if isinstance(curves, GaussianCurves):
-                chi2, log_det = marginal_misfit(curves, self.weights, self.values)
+                chi2, log_det = marginal_misfit(curves, weights, self.values)
             else:
-                misses = self.values - jnp.tensordot(self.weights, curves)
+                misses = self.values - jnp.tensordot(weights, curves)
                 chi2, log_det = misses @ misses, jnp.zeros(())
             misfit.append(chi2)
             factor("data", -0.5 * (chi2 + log_det))
@@ -82,9 +89,29 @@ class Problem:
 
     def curves(self, flavors: tuple[str, ...]) -> GaussianCurves | Array:
         """The prior's fragment, less its Gaussian residual."""
-        if isinstance(self.prior, ConditionallyGaussianPrior):
-            return self.prior.conditional(flavors)
-        return self.prior.sample(flavors)
+        if not isinstance(self.prior, ConditionallyGaussianPrior):
+            return self.prior.sample(flavors)
+        curves = self.prior.conditional(flavors)
+        if self.ratios:
+            return pinned(curves, self._on(flavors, self.ratios.denominators))
+        return curves
+
+    def weights_at(self, curves: GaussianCurves | Array, flavors: tuple[str, ...]) -> Any:
+        """Weights [row, flavor, x] in which the rows are linear, given these curves' denominators."""
+        weights = self._on(flavors, self.weights)
+        if not self.ratios:
+            return weights
+        numerators, denominators = (self._on(flavors, forms) for forms in self.ratios)
+        below = jnp.tensordot(
+            denominators, curves.mean if isinstance(curves, GaussianCurves) else curves
+        )
+        return weights + jnp.tensordot(1 / below, numerators, 1)
+
+    def _on(self, flavors: tuple[str, ...], forms: Any) -> Any:
+        """forms[..., flavor, x], padded with zeros for the curves that no row depends on."""
+        if flavors == self.flavors:
+            return forms
+        return np.array([[f == used for used in self.flavors] for f in flavors], float) @ forms
 
     def unravel(self, position: Array) -> dict[str, Array]:
         """The unconstrained value of each site that the samplers move."""
@@ -97,6 +124,25 @@ class Problem:
             return {name: biject_to(s["fn"].support).inv(s["value"]) for name, s in sites.items()}
 
         return {name: np.zeros(site.shape) for name, site in jax.eval_shape(unconstrained).items()}
+
+
+def _whitened(
+    data: Measurements, flavors: tuple[str, ...], whitening: Floats, *rows: int
+) -> dict[str, Any]:
+    numerators, denominators, divisor = data.forms(flavors)
+    weights, *over = (
+        np.tensordot(whitening * (divisor == k), numerators, 1)
+        for k in range(len(denominators) + 1)
+    )
+    values = whitening @ data.values
+    if over:
+        return {
+            "weights": weights,
+            "values": values,
+            "ratios": Ratios(np.array(over), denominators),
+        }
+    weights, values = compressed(weights, values, *rows)
+    return {"weights": weights, "values": values}
 
 
 def latent_sites(fragment: Callable[[], Any]) -> dict[str, Any]:

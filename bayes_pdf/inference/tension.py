@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import permutations
 
 import numpy as np
 from scipy.special import chdtrc, ndtri
@@ -11,6 +10,7 @@ from bayes_pdf.errors import FitError, InputError
 from bayes_pdf.inference.problem import Problem
 from bayes_pdf.inference.whitening import find_mode
 from bayes_pdf.physics.grid import X
+from bayes_pdf.physics.laws import broken_laws
 from bayes_pdf.physics.measurements import Measurements, Row
 from bayes_pdf.physics.noise import Noise
 from bayes_pdf.physics.observables import Moment, Tabulated
@@ -51,16 +51,21 @@ def refuse(problem: Problem, data: Measurements, noise: Noise, tension: float) -
     return unfit(data, rows_of(blamed), f"the best is {distance} away", *hints)
 
 
-def tension_in_curves(problem: Problem, misfit: float, rows: int) -> float:
-    """The tension without the χ² that no curve can change, which in a long table dilutes it."""
+def tension_of(problem: Problem, misfit: float, rows: int) -> float:
+    """In σ. In a long table, the χ² that no curve can change would dilute it, so try without."""
+    tension = significance(misfit, rows)
     if len(problem.values) == rows:
-        return significance(misfit, rows)
-    return significance(max(misfit - problem.values[-1] ** 2, 0), len(problem.values) - 1)
+        return tension
+    return max(
+        tension, significance(max(misfit - problem.values[-1] ** 2, 0), len(problem.values) - 1)
+    )
 
 
 def unfit(data: Measurements, rows: list[int], finding: str, *hints: str) -> FitError:
     """The error that says that no curve fits these rows."""
-    causes = list(dict.fromkeys(_broken_laws(data, [data.rows[row] for row in rows])))
+    broken = [(law, parties) for law, parties in broken_laws(data) if set(parties) & set(rows)]
+    causes = dict.fromkeys(law for law, _ in broken)
+    rows = sorted({*rows, *(row for _, parties in broken for row in parties)})
     advice = hints or ("Check the values, their errors, the flavours, the hadron and the scale.",)
     lines = [
         f"No curve of the prior fits these data for the {data.hadron.name} ({finding}).",
@@ -91,7 +96,7 @@ def _inconsistencies(data: Measurements, noise: Noise) -> Iterator[str]:
     """The data sets that not even a free curve fits, with the row that stands out most."""
     for name, rows in data.long_datasets.items():
         whitening = noise.whitening(np.array(rows))
-        weights = whitening @ data.weights(data.flavors)[rows].reshape(len(rows), -1)
+        weights = whitening @ data.forms(data.flavors).numerators[rows].reshape(len(rows), -1)
         values = whitening @ data.values[rows]
         curve, _, rank, _ = np.linalg.lstsq(weights, values)
         misses = values - weights @ curve
@@ -114,7 +119,8 @@ def _slips(problem: Problem, data: Measurements, noise: Noise) -> Iterator[str]:
     def fits(changed: Measurements, changed_noise: Noise) -> bool:
         if not changed.flavors or not set(changed.flavors) <= set(problem.all_flavors):
             return False
-        return not _too_far(Problem.create(problem.prior, changed, changed_noise), len(data))
+        undone = Problem.create(problem.prior, changed, changed_noise)
+        return tension_of(undone, find_mode(undone).misfit, len(data)) < TENSION_LIMIT
 
     if abs(data.values).max() > 1:
         rows = tuple(replace(row, value=row.value / 100) for row in data.rows)
@@ -148,34 +154,3 @@ def _shifted(row: Row, steps: int, data: Measurements) -> Row:
     if not isinstance(row.observable, Moment):
         return row
     return replace(row, observable=row.observable.shifted(steps, data.hadron))
-
-
-def _broken_laws(data: Measurements, rows: list[Row]) -> Iterator[str]:
-    """The laws, true of any positive distribution, that these rows' central values break."""
-    hadron = data.hadron
-    single: list[tuple[str, int, float]] = []
-    for row in rows:
-        if not isinstance(row.observable, Moment):
-            continue
-        terms, power = hadron.reduce(dict(row.observable.terms)), row.observable.power
-        if power == 0 or not terms:
-            fixed = sum(hadron.numbers.get(curve, 0) * factor for curve, factor in terms.items())
-            rule = "number sum rule" if terms else "prior"
-            yield f"The {rule} of the {hadron.name} fixes {row.observable} at {fixed:g}."
-        elif abs(row.value) > max(map(abs, terms.values())):
-            yield "That takes a momentum fraction above 1."
-        elif len(terms) == 1:
-            ((curve, factor),) = terms.items()
-            single.append(
-                (curve, power, row.value / factor * np.sign(hadron.numbers.get(curve, 1)))
-            )
-
-    if any(value < 0 for _, _, value in single):
-        yield "A positive distribution has no moment of that sign."
-    momenta = {curve: value for curve, power, value in single if power == 1}
-    total = sum(factor * momenta.get(curve, 0) for curve, factor in hadron.momentum_rule.items())
-    if total > 1:
-        yield f"The momentum fractions add up to {total:.3g}, above 1."
-    for (low, n, below), (high, m, above) in permutations(single, 2):
-        if low[0] == high[0] and (low == high or low.endswith("+")) and n < m and above > below:
-            yield "The moments of a positive distribution fall as the power rises; these do not."

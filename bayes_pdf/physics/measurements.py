@@ -4,30 +4,54 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayes_pdf.errors import InputError
 from bayes_pdf.physics.grid import Floats, X
 from bayes_pdf.physics.hadrons import PROTON, Hadron
-from bayes_pdf.physics.observables import Observable, Tabulated
+from bayes_pdf.physics.observables import Observable, Ratio, Tabulated
 
 MAX_ROWS = 1000
+MAX_DENOMINATORS = 20
 LONGEST_LISTED = 12
 """A linear data set with more rows than this is reported as a whole."""
 SAME_SCALE = 1e-4
 """The relative difference below which two scales are one."""
 
 
+class Forms(NamedTuple):
+    """Each row as one linear form of the curves, divided by another or by 1."""
+
+    numerators: Floats
+    """[row, flavor, x]"""
+    denominators: Floats
+    """[denominator, flavor, x]"""
+    divisor: np.ndarray
+    """[row]: which denominator, counted from 1. Zero for a linear row."""
+
+    def predict(self, xf: Any) -> Any:
+        """The rows for curves xf[..., flavor, x], in NumPy or JAX."""
+        flat = xf.reshape(*xf.shape[:-2], -1)
+        above = flat @ self.numerators.reshape(len(self.numerators), -1).T
+        if not len(self.denominators):
+            return above
+        below = flat @ self.denominators.reshape(len(self.denominators), -1).T
+        return above / (below[..., self.divisor - 1] * (self.divisor > 0) + (self.divisor == 0))
+
+
 @dataclass(frozen=True)
 class Row:
-    observable: Observable
+    observable: Observable | Ratio
     value: float
     error: float
     origin: str = ""
     """Where the row came from, for messages: ``moments.csv, row 3``."""
     label: str = ""
     """The user's own words about the row, such as its source."""
+    scale: float | None = None
+    """In GeV, where it differs from that of the other rows."""
 
     def __post_init__(self) -> None:
         where = self.origin or str(self.observable)
@@ -41,15 +65,18 @@ class Row:
 class Measurements:
     rows: tuple[Row, ...]
     scale: float
-    """The MS-bar scale of every row, in GeV."""
+    """In GeV: the MS-bar scale of the prior, and of each row that has none of its own."""
     hadron: Hadron = PROTON
     polarization: str = "unpolarized"
     correlation: Floats | None = None
     """The rows' correlation matrix as given, possibly singular. None for independent rows."""
     notes: tuple[str, ...] = ()
     """Choices made in reading, which the summary repeats and the result records."""
+    theory: Any = None
+    """The ``Theory`` that evolves the curves to rows at other scales. None is the default one."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "hadron", self.hadron.polarized(self.polarization))
         count = len(self.rows)
         if not 0 < count <= MAX_ROWS:
             raise InputError(f"Expected 1 to {MAX_ROWS} measurements, received {count}.")
@@ -73,9 +100,14 @@ class Measurements:
         return np.array([row.error for row in self.rows], float)
 
     @cached_property
+    def scales(self) -> Floats:
+        scales = np.array([row.scale or self.scale for row in self.rows], float)
+        return np.where(np.isclose(scales, self.scale, rtol=SAME_SCALE), self.scale, scales)
+
+    @cached_property
     def flavors(self) -> tuple[str, ...]:
         """The hadron's curves that some row depends on."""
-        touched = self.weights(self.hadron.flavors).any(axis=(0, 2))
+        touched = self.touches(self.hadron.flavors).any(axis=0)
         return tuple(f for f, used in zip(self.hadron.flavors, touched, strict=True) if used)
 
     @cached_property
@@ -93,19 +125,64 @@ class Measurements:
 
     def weights(self, flavors: Sequence[str]) -> Floats:
         """W[row, flavor, x], whose contraction with the curves predicts the rows."""
-        weights = np.zeros((len(self), len(flavors), len(X)))
-        for index, row in enumerate(self.rows):
-            for curve, vector in row.observable.weights().items():
-                for flavor, sign in self.hadron.reduce({curve: 1.0}).items():
-                    if flavor in flavors:
-                        weights[index, flavors.index(flavor)] += sign * vector
+        forms = self.forms(flavors)
+        if len(forms.denominators):
+            raise InputError(
+                f"{self.describe(int(np.argmax(forms.divisor)))}\nThis method cannot fit a ratio."
+            )
+        return forms.numerators
+
+    def forms(self, flavors: Sequence[str]) -> Forms:
+        """Every row, ratios included, in terms of these curves at ``scale``."""
+        pick = np.array([[f == own for own in self.hadron.flavors] for f in flavors], float)
+        numerators, denominators, divisor = self._forms
+        return Forms(pick @ numerators, pick @ denominators, divisor)
+
+    def touches(self, flavors: Sequence[str]) -> np.ndarray:
+        """[row, flavor]: whether the row depends on that curve."""
+        numerators, denominators, divisor = self.forms(flavors)
+        below = np.pad(denominators.any(axis=2), ((1, 0), (0, 0)))
+        return numerators.any(axis=2) | below[divisor]
+
+    @cached_property
+    def _forms(self) -> Forms:
+        numerators, divisor = [], np.zeros(len(self), int)
+        denominators: dict[bytes, Floats] = {}
+        for index, (row, scale) in enumerate(zip(self.rows, self.scales, strict=True)):
+            observable = row.observable
+            if isinstance(observable, Ratio):
+                below = self._weights_of(observable.denominator, scale)
+                if not below.any():
+                    raise InputError(f"{self.describe(index)}, but its denominator is always zero.")
+                denominators[below.tobytes()] = below
+                divisor[index] = 1 + list(denominators).index(below.tobytes())
+                observable = observable.numerator
+            numerators.append(self._weights_of(observable, scale))
+        if len(denominators) > MAX_DENOMINATORS:
+            raise InputError(
+                f"The ratios may have {MAX_DENOMINATORS} different denominators at most."
+            )
+        below = np.reshape(list(denominators.values()), (-1, *numerators[0].shape))
+        return Forms(np.array(numerators), below, divisor)
+
+    def _weights_of(self, observable: Observable, scale: float) -> Floats:
+        vectors = observable.weights()
+        weights = np.zeros((len(self.hadron.flavors), len(X)))
+        for curve, vector in vectors.items():
+            for flavor, sign in self.hadron.reduce({curve: 1.0}).items():
+                weights[self.hadron.flavors.index(flavor)] += sign * vector
         return weights
+
+    def reading(self, index: int) -> str:
+        """What a row measures, with its scale if the rows do not share one."""
+        where = f" at {self.scales[index]:g} GeV" if np.ptp(self.scales) else ""
+        return f"{self.rows[index].observable}{where}"
 
     def describe(self, index: int) -> str:
         """One row for a message: where it stands, how it was read and what it says."""
         row = self.rows[index]
         where = row.origin or f"row {index + 1}"
-        return f"{where}: {row.observable} is {with_error(row.value, row.error)}"
+        return f"{where}: {self.reading(index)} is {with_error(row.value, row.error)}"
 
     def describe_rows(self, indices: Iterable[int]) -> list[str]:
         """A line for each row, or one for many rows of one data set."""
@@ -125,11 +202,10 @@ def combine_data(*parts: Measurements) -> Measurements:
         raise InputError("Expected one or more sets of measurements, each as its own argument.")
     first = parts[0]
     for part in parts[1:]:
-        same_scale = np.isclose(part.scale, first.scale, rtol=SAME_SCALE)
-        if not same_scale or (part.hadron, part.polarization) != (first.hadron, first.polarization):
+        if part.hadron != first.hadron:
             raise InputError(
                 f"{_conditions(first)}, but {_conditions(part)}."
-                " Data that are fitted together must share all three."
+                " Data that are fitted together must share both."
             )
     for one, other in combinations(parts, 2):
         if np.array_equal(one.values, other.values) and np.array_equal(one.errors, other.errors):
@@ -142,7 +218,10 @@ def combine_data(*parts: Measurements) -> Measurements:
     notes = dict.fromkeys(note for part in parts for note in part.notes)
     return replace(
         first,
-        rows=tuple(row for part in parts for row in part.rows),
+        rows=tuple(
+            replace(row, scale=row.scale or part.scale) for part in parts for row in part.rows
+        ),
+        scale=min(part.scale for part in parts),
         correlation=block_diag(*blocks) if any(p.correlation is not None for p in parts) else None,
         notes=(*notes, f"The {len(parts)} data sets are taken as independent of each other."),
     )
@@ -150,10 +229,7 @@ def combine_data(*parts: Measurements) -> Measurements:
 
 def _conditions(data: Measurements) -> str:
     row = data.rows[0]
-    return (
-        f"{row.origin or row.observable} is for the {data.polarization} {data.hadron.name}"
-        f" at {data.scale:g} GeV"
-    )
+    return f"{row.origin or row.observable} is for the {data.polarization} {data.hadron.name}"
 
 
 def with_error(value: float, error: float) -> str:

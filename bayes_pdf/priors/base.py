@@ -44,9 +44,12 @@ class GaussianCurves(NamedTuple):
     """The share of a residual that keeps the curves physical: 1, but for far outliers."""
     covariance: Callable[[Array], Array] | None = None
     """The rows' covariance from weights[row, flavor, x], where that is quicker than ``shift``."""
+    offset: Array | float = 0.0
+    """The part of the mean that was taken from the residual, and is scaled back with it."""
 
     def at(self, residual: Array) -> Array:
-        return self.mean + self.safe_share(residual) * self.shift(residual)
+        share = self.safe_share(residual)
+        return self.mean + share * self.shift(residual) - (1 - share) * self.offset
 
 
 class ConditionallyGaussianPrior(Prior):

@@ -36,7 +36,9 @@ def processes(hadron: Hadron, flavors: Sequence[str]) -> list[Process]:
     """Those that these curves depend on. The seas' factors are their rough sizes."""
     every = [
         Process(
-            f"{quark}_valence", {f"{quark}+": 1, f"{quark}-": number / abs(number)}, abs(number)
+            f"{quark}_valence",
+            {f"{quark}+": 1, f"{quark}-": number / abs(number)},
+            abs(hadron.numbers.get(f"{quark}-", 0)),
         )
         for quark, number in hadron.valence
         if f"{quark}-" in hadron.flavors
@@ -98,14 +100,16 @@ class GaussianProcessPrior(ConditionallyGaussianPrior):
 
     def conditional(self, flavors: Sequence[str]) -> GaussianCurves:
         used = processes(self.hadron, flavors)
-        laws = [self.valence if process.number else self.sea for process in used]
+        # Polarised curves all vanish at small x, as valence does, and obey no sum rule.
+        spin = self.hadron.is_polarized
+        laws = [self.valence if process.number or spin else self.sea for process in used]
         kernel = fresh(self.kernel).sample()
         envelopes = jnp.stack([law.sample(p.name) for law, p in zip(laws, used, strict=True)])
         mixing = np.array([[p.flavors.get(flavor, 0) for p in used] for flavor in flavors], float)
         rule = self.hadron.momentum_rule
         momenta = np.outer([sum(rule[f] * p.flavors.get(f, 0) for f in rule) for p in used], DX)
         numbers = np.array([process.number for process in used], float)
-        is_gluon = np.array([GLUON in process.flavors for process in used])
+        is_gluon = np.array([GLUON in process.flavors and not spin for process in used])
 
         ends = [
             np.outer([law.pinned_at_zero for law in laws], _AT_ZERO),

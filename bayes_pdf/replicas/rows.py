@@ -1,13 +1,16 @@
 """The measurements that a replica set records."""
 
+import json
+
 import numpy as np
 import xarray as xr
 
 from bayes_pdf.errors import InputError
+from bayes_pdf.physics.definitions import observable_from
 from bayes_pdf.physics.grid import Floats
 from bayes_pdf.physics.hadrons import hadron_named
 from bayes_pdf.physics.measurements import Measurements, Row
-from bayes_pdf.physics.observables import Moment, Observable, Tabulated
+from bayes_pdf.physics.observables import Observable, Ratio, Tabulated
 from bayes_pdf.replicas.tree import stored
 
 
@@ -18,14 +21,20 @@ def recorded_data(result: xr.DataTree) -> Measurements:
         name: array.values for name, array in result["constant_data"].to_dataset().variables.items()
     }
 
-    def observable(index: int) -> Observable:
-        if flavor := str(given["row_flavor"][index]):
-            return Moment.parse(flavor, int(given["row_power"][index]), hadron, polarization)
-        weights = dict(zip(map(str, given["flavor"]), given["weights"][index], strict=True))
-        name, curve, dataset = (
-            str(given[k][index]) for k in ("observable", "row_curve", "dataset")
-        )
-        return Tabulated(name, weights, curve, dataset)
+    def observable(index: int) -> Observable | Ratio:
+        def tabulated(weights: str) -> Tabulated:
+            vectors = dict(zip(map(str, given["flavor"]), given[weights][index], strict=True))
+            name, curve, dataset = (
+                str(given[k][index]) for k in ("observable", "row_curve", "dataset")
+            )
+            return Tabulated(name, vectors, curve, dataset)
+
+        definition = json.loads(given["definition"][index])
+        if known := observable_from(definition):
+            return known
+        if definition["kind"] == "Ratio":
+            return Ratio(tabulated("weights"), tabulated("denominator_weights"))
+        return tabulated("weights")
 
     rows = tuple(
         Row(
@@ -34,6 +43,7 @@ def recorded_data(result: xr.DataTree) -> Measurements:
             float(given["error"][i]),
             str(given["origin"][i]),
             str(given["label"][i]),
+            float(given["row_scale"][i]),
         )
         for i, value in enumerate(stored(result, "observed_data/data"))
     )

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bayes_pdf.physics.definitions import definition_of
 from bayes_pdf.physics.grid import DX, Floats, X, moment_weights
 from bayes_pdf.physics.hadrons import GLUON, QUARKS, Hadron
 from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.physics.noise import Noise
-from bayes_pdf.physics.observables import Moment, Tabulated
+from bayes_pdf.physics.observables import Moment, Ratio
 
 FORMAT_VERSION = 1
 
@@ -51,10 +52,12 @@ def replica_set(
 ) -> xr.DataTree:
     """Lay out a method's draws with everything that follows from them."""
     flavors = fit.flavors
-    weights = data.weights(flavors)
-    moments = [row.observable if isinstance(row.observable, Moment) else None for row in data.rows]
-    linear = [r.observable if isinstance(r.observable, Tabulated) else None for r in data.rows]
-    powers = np.arange(1, max([4] + [moment.power for moment in moments if moment]) + 3)
+    forms = data.forms(flavors)
+    tops = [
+        r.observable.numerator if isinstance(r.observable, Ratio) else r.observable
+        for r in data.rows
+    ]
+    powers = np.arange(1, max([4] + [top.power for top in tops if isinstance(top, Moment)]) + 3)
     coords = {"flavor": list(flavors), "x": X, "power": powers, "row": np.arange(1, len(data) + 1)}
     coords["other_row"] = coords["row"]
 
@@ -70,7 +73,7 @@ def replica_set(
                 (*_SAMPLE, "flavor", "power"),
                 np.tensordot(xf, moment_weights(powers[:, None]).T, 1),
             ),
-            "prediction": ((*_SAMPLE, "row"), np.tensordot(xf, weights, ((2, 3), (1, 2)))),
+            "prediction": ((*_SAMPLE, "row"), forms.predict(xf)),
         }
 
     posterior = curves(fit.xf)
@@ -93,13 +96,18 @@ def replica_set(
                 np.eye(len(data)) if data.correlation is None else data.correlation,
             ),
             covariance=(by_pair, noise.covariance),
-            weights=(("row", "flavor", "x"), weights),
+            weights=(("row", "flavor", "x"), forms.numerators),
+            denominator_weights=(
+                ("row", "flavor", "x"),
+                np.pad(forms.denominators, ((1, 0), (0, 0), (0, 0)))[forms.divisor],
+            ),
             dx=(("x",), DX),
             observable=(("row",), [str(row.observable) for row in data.rows]),
-            row_flavor=(("row",), [moment.flavor if moment else "" for moment in moments]),
-            row_power=(("row",), [moment.power if moment else -1 for moment in moments]),
-            row_curve=(("row",), [each.flavor if each else "" for each in linear]),
-            dataset=(("row",), [each.dataset if each else "" for each in linear]),
+            definition=(("row",), [json.dumps(definition_of(r.observable)) for r in data.rows]),
+            row_power=(("row",), [getattr(row.observable, "power", -1) for row in data.rows]),
+            row_scale=(("row",), data.scales),
+            row_curve=(("row",), [getattr(top, "flavor", "") for top in tops]),
+            dataset=(("row",), [getattr(row.observable, "dataset", "") for row in data.rows]),
             origin=(("row",), [row.origin for row in data.rows]),
             label=(("row",), [row.label for row in data.rows]),
         ),

@@ -46,12 +46,18 @@ def plot_band(result: xr.DataTree, flavor: str, ax: Axes, *, log_x: bool = False
     framed = outer.sel(x=slice(lowest or 0.02, None))
     bottom, top = min(0, float(framed["lower"].min())), max(0, float(framed["upper"].max()))
     name = re.sub(r"([udsc])([+-])", r"\1^{\2}", str(curve(result, flavor).name))
+    mark = {"helicity": r"\Delta ", "transversity": r"\delta "}.get(
+        result.attrs["polarization"], ""
+    )
+    name = re.sub("[udscg]", lambda quark: mark + quark[0], name)
     ax.set(
         xscale="log" if log_x else "linear",
         xlim=(lowest, 1),
         ylim=(1.08 * bottom, 1.08 * top or None),
         xlabel="$x$",
-        ylabel=f"$x\\,({name})$" if " " in name or name[0] == "-" else f"$x\\,{name}(x)$",
+        ylabel=f"$x\\,({name})$"
+        if " + " in name or " - " in name or name[0] == "-"
+        else f"$x\\,{name}(x)$",
     )
     return ax
 

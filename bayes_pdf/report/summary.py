@@ -51,7 +51,7 @@ def _rows(result: xr.DataTree, data: Measurements) -> list[str]:
     cells = [
         (
             (row.origin.rpartition(" ")[2] if one_file else row.origin) or str(index + 1),
-            str(row.observable),
+            data.reading(index),
             with_error(row.value, row.error),
             with_error(fitted[..., index].mean(), fitted[..., index].std()),
             f"{pull:+.1f}",
@@ -77,7 +77,7 @@ def _datasets(result: xr.DataTree, data: Measurements) -> list[str]:
 
 def _predictions(result: xr.DataTree, data: Measurements) -> Iterator[str]:
     cells = []
-    for following in next_moments(data):
+    for following in next_moments(data, stored(result, "posterior/flavor").tolist()):
         draws = moment(result, following.flavor, following.power).values
         cells.append((str(following), with_error(draws.mean(), draws.std())))
     if cells:
@@ -140,12 +140,6 @@ def _diagnostics(result: xr.DataTree) -> Iterator[str]:
         yield f"Tension among the rows and with the prior: {found['tension']:.1f} sigma."
         if found["tension"] > _NOTABLE_TENSION:
             yield "Warning: that is high. Check the rows, and compare priors, before you publish."
-        elif (hidden := found.get("tension_in_curves", 0)) > _NOTABLE_TENSION:
-            yield (
-                f"Warning: among the combinations of rows that a curve can change, it is"
-                f" {hidden:.1f} sigma. Fit each data set alone, and check that each matrix acts on"
-                " x times the stated flavor."
-            )
     if share := found["unphysical_share"]:
         yield f"Warning: {share:.1%} of the draws have q+ below |q-|, or quark momentum above 1."
 
