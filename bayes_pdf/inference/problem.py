@@ -97,7 +97,7 @@ class Problem:
         return curves
 
     def weights_at(self, curves: GaussianCurves | Array, flavors: tuple[str, ...]) -> Any:
-        """Weights [row, flavor, x] in which the rows are linear, given these curves' denominators."""
+        """Weights [row, flavor, x] that give the rows, at these curves' denominators."""
         weights = self._on(flavors, self.weights)
         if not self.ratios:
             return weights

@@ -64,6 +64,8 @@ def moment(
 def _combination(result: xr.DataTree, terms: Mapping[str, float], group: str) -> xr.DataArray:
     xf = result[group]["xf"]
     assert isinstance(xf, xr.DataArray)
+    if (name := format_flavor(terms)) in xf["flavor"]:  # a study of one curve stores only that
+        return xf.sel(flavor=name, drop=True).copy().rename(name)
     total = xr.zeros_like(xf.isel(flavor=0, drop=True))
     for flavor, factor in hadron_named(result.attrs["hadron"]).reduce(terms).items():
         if flavor not in xf["flavor"]:
@@ -71,4 +73,4 @@ def _combination(result: xr.DataTree, terms: Mapping[str, float], group: str) ->
                 f"This result has no {flavor}; it has {', '.join(xf['flavor'].values)}."
             )
         total.values += factor * xf.sel(flavor=flavor).values
-    return total.rename(format_flavor(terms))
+    return total.rename(name)
