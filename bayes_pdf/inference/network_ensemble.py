@@ -66,7 +66,7 @@ def run_network_ensemble(
     network = Network(hidden, activation, inputs, c_w, c_b)
     check_size(10 * replicas * network.size(len(flavors)), "the optimiser's state")
     measured = tuple(map(flavors.index, data.flavors))
-    model = HadronNetwork(network, data.hadron.name, measured, optimizer)
+    model = HadronNetwork(network, data.hadron, measured, optimizer)
     rate, most, wait = _SCHEDULES[optimizer]
     rate, most, wait = learning_rate or rate, most if epochs is None else epochs, patience or wait
 

@@ -18,10 +18,10 @@ from jax.flatten_util import ravel_pytree
 
 from bayes_pdf.ntk.descent import ACTIVATIONS
 from bayes_pdf.ntk.network import Network
-from bayes_pdf.physics import broad
+from bayes_pdf.physics import broad, spin
 from bayes_pdf.physics.anatomy import Anatomy, anatomy
 from bayes_pdf.physics.grid import X
-from bayes_pdf.physics.hadrons import HADRONS
+from bayes_pdf.physics.hadrons import Hadron
 from bayes_pdf.physics.shapes import LAWS, SHAPE_PARAMETERS
 from bayes_pdf.runtime.programs import Program
 
@@ -35,20 +35,25 @@ _PROGRESS = 0.05  # the least fall in χ² that counts, in standard deviations o
 @dataclass(frozen=True)
 class HadronNetwork:
     network: Network
-    hadron_name: str
+    hadron: Hadron
     measured: tuple[int, ...]
     """The places, among the hadron's flavours, of those on which the data depend."""
     optimizer: str
 
     @property
     def body(self) -> Anatomy:
-        return anatomy(self.hadron_name, HADRONS[self.hadron_name].flavors)
+        return anatomy(self.hadron.name, self.hadron.flavors)
+
+    @property
+    def spin_partons(self) -> list[spin.SpinParton]:
+        """Empty for unpolarised curves."""
+        return spin.spin_partons(self.hadron, self.hadron.flavors) * self.hadron.is_polarized
 
     def initialize(
         self, generator: np.random.Generator, replicas: int, time: float
     ) -> tuple[Arrays, Arrays]:
         """What each replica trains, and what it keeps fixed. ``time`` is ``evolution_time``."""
-        outputs = len(self.body.shapes)
+        outputs = len(self.spin_partons or self.body.shapes)
         trained = {
             "layers": self.network.initialize(generator, replicas, outputs),
             "shares": generator.standard_normal((replicas, len(self.body.shares))),
@@ -61,14 +66,22 @@ class HadronNetwork:
         """x·q[flavor, x] of one replica."""
         activation = ACTIVATIONS[self.network.activation]
         outputs = self.network.forward(trained["layers"], X, activation)[1][-1].T
+        if partons := self.spin_partons:
+            signed = [
+                parton.envelope(LAWS[parton.law].log_shape(exponents), fixed["time"]) * output
+                for parton, exponents, output in zip(
+                    partons, fixed["exponents"], outputs, strict=True
+                )
+            ]
+            return spin.flavor_curves(partons, signed, self.hadron.flavors)
         log_shapes = [
             LAWS[law].log_shape(exponents) + output
             for law, exponents, output in zip(
                 self.body.laws, fixed["exponents"], outputs, strict=True
             )
         ]
-        partons = broad.partons(self.body, log_shapes, list(trained["shares"]), fixed["time"])
-        return broad.flavor_curves(self.body, partons)
+        curves = broad.partons(self.body, log_shapes, list(trained["shares"]), fixed["time"])
+        return broad.flavor_curves(self.body, curves)
 
     def predict(self, design: Array, trained: Arrays, fixed: Arrays) -> Array:
         """``design[row, measured flavor × x]`` applied to one replica's curves."""

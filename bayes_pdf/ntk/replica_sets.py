@@ -14,7 +14,7 @@ from bayes_pdf.ntk.training import Training
 from bayes_pdf.physics.flavors import format_flavor, parse_flavor
 from bayes_pdf.physics.grid import Floats, X
 from bayes_pdf.physics.linear import linear_data
-from bayes_pdf.physics.measurements import Measurements
+from bayes_pdf.physics.measurements import Forms, Measurements
 from bayes_pdf.replicas.tree import Fit, replica_set
 
 _NOTE = (
@@ -26,11 +26,12 @@ _NOTE = (
 class _OfOneCurve(Measurements):
     """Rows whose only flavour is the combination that they measure."""
 
-    def weights(self, flavors: Sequence[str]) -> Floats:
+    def forms(self, flavors: Sequence[str]) -> Forms:
         (combination,) = flavors
-        curve, factor = next(iter(parse_flavor(combination, 1, self.hadron).items()))
-        vectors = [row.observable.weights().get(curve, 0 * X) for row in self.rows]
-        return np.array(vectors)[:, None] / factor
+        terms = self.hadron.reduce(parse_flavor(combination, 1, self.hadron))
+        curve, factor = next(iter(terms.items()))
+        forms = super().forms([curve])
+        return forms._replace(numerators=forms.numerators / factor)
 
 
 def as_replica_set(

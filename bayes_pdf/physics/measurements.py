@@ -134,15 +134,17 @@ class Measurements:
 
     def forms(self, flavors: Sequence[str]) -> Forms:
         """Every row, ratios included, in terms of these curves at ``scale``."""
-        pick = np.array([[f == own for own in self.hadron.flavors] for f in flavors], float)
-        numerators, denominators, divisor = self._forms
+        pick, (numerators, denominators, divisor) = self._pick(flavors), self._forms
         return Forms(pick @ numerators, pick @ denominators, divisor)
 
     def touches(self, flavors: Sequence[str]) -> np.ndarray:
         """[row, flavor]: whether the row depends on that curve."""
-        numerators, denominators, divisor = self.forms(flavors)
+        numerators, denominators, divisor = self._forms
         below = np.pad(denominators.any(axis=2), ((1, 0), (0, 0)))
-        return numerators.any(axis=2) | below[divisor]
+        return (numerators.any(axis=2) | below[divisor]) @ self._pick(flavors).T
+
+    def _pick(self, flavors: Sequence[str]) -> np.ndarray:
+        return np.array([[f == own for own in self.hadron.flavors] for f in flavors])
 
     @cached_property
     def _forms(self) -> Forms:
@@ -166,6 +168,8 @@ class Measurements:
         return Forms(np.array(numerators), below, divisor)
 
     def _weights_of(self, observable: Observable, scale: float) -> Floats:
+        if scale != self.scale:
+            raise InputError("Evolution between scales is not available.")
         vectors = observable.weights()
         weights = np.zeros((len(self.hadron.flavors), len(X)))
         for curve, vector in vectors.items():

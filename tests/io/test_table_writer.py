@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from bayes_pdf.errors import InputError
@@ -50,6 +50,8 @@ def path(tmp_path):
     st.none() | st.integers(0, 1000),
 )
 def test_written_table_reads_back_exactly(tmp_path_factory, cells, hadron, spin, scale, seed):
+    assume(spin == "unpolarized" or hadron.is_nucleon)
+    assume(spin != "transversity" or not any("g" in cell[0] for cell in cells))
     rows = tuple(
         Row(Moment.parse(flavor, power, hadron, spin), value, error, label=label)
         for flavor, power, value, error, label in cells
@@ -65,7 +67,12 @@ def test_written_table_reads_back_exactly(tmp_path_factory, cells, hadron, spin,
     assert [(r.observable, r.value, r.error, r.label) for r in data.rows] == [
         (r.observable, r.value, r.error, r.label) for r in rows
     ]
-    assert (data.hadron, data.polarization, data.scale, data.notes) == (hadron, spin, scale, ())
+    assert (data.hadron, data.polarization, data.scale, data.notes) == (
+        hadron.polarized(spin),
+        spin,
+        scale,
+        (),
+    )
     assert data.correlation == (None if seed is None else pytest.approx(correlation, abs=1e-15))
 
 

@@ -69,7 +69,7 @@ def test_combined_data_are_independent_and_share_their_conditions():
     both = combine_data(first, second)
     np.testing.assert_allclose(both.correlation[1], [0.5, 1, 0, 0])
     assert both.datasets == {"points": [0, 1], "linear data": [2, 3]}
-    for other, cause in [({"scale": 3}, "3 GeV"), ({"hadron": "kaon"}, "kaon"), ({}, "twice")]:
+    for other, cause in [({"hadron": "kaon"}, "kaon"), ({}, "twice")]:
         with pytest.raises(InputError, match=cause):
             combine_data(second, linear_data(**GOOD | other))
 
