@@ -97,15 +97,16 @@ def export_lhapdf(
 
     groups = _grouped(curve_status(result) | _unfitted(result, present))
     run = result.attrs
+    fitted = run.get("data_scale", start.scale)
     lines = [
         f"{run['polarization'].capitalize()} {run['hadron']}, prior {run['prior']}, fitted at"
-        f" {run.get('data_scale', start.scale):g} GeV. Member 0 is the mean of {len(draws) - 1}"
+        f" {fitted:g} GeV. Member 0 is the mean of {len(draws) - 1}"
         " replicas.",
         f"Evolved over {low:g} <= Q <= {high:g} GeV at {theory}, with no error from these choices.",
         *_status_lines(groups),
     ]
-    if low < start.scale:
-        lines.append(f"Below {start.scale:g} GeV evolution runs backwards; curves may go negative.")
+    if low < fitted:
+        lines.append(f"Below {fitted:g} GeV evolution runs backwards; curves may go negative.")
     info = {
         "SetDesc": " ".join([description, f"{folder.name}:", *lines]).strip(),
         "Authors": authors or "not given",

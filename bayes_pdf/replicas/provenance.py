@@ -22,9 +22,10 @@ def curve_status(result: xr.DataTree) -> dict[str, str]:
         alone.update(touched if len(touched) == 1 else ())
 
     def status(flavor: str) -> str:
-        if flavor in data.flavors:
-            return MEASURED if flavor in alone else COMBINED
-        return PRIOR_ONLY if flavor in hadron.flavors or " " in flavor else GENERATED
+        curves = set(flavor.split(" - "))  # evolution without a gluon leaves differences
+        if curves & set(data.flavors):
+            return MEASURED if curves <= alone else COMBINED
+        return PRIOR_ONLY if curves <= set(hadron.flavors) else GENERATED
 
     found = {flavor: status(flavor) for flavor in flavors_of(result)}
     for name, terms in measured_combinations(result).items():

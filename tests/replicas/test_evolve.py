@@ -6,6 +6,7 @@ from bayes_pdf.physics.evolution import Theory, evolved_weights
 from bayes_pdf.physics.grid import moment_weights
 from bayes_pdf.replicas.compression import pooled_draws, representative_draws
 from bayes_pdf.replicas.evolve import evolve, flavors_of
+from bayes_pdf.replicas.provenance import curve_status
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +62,7 @@ def test_without_a_gluon_only_the_non_singlet_curves_evolve(proton_result):
     moved, whole = evolve(partial, 10.0), evolve(proton_result, 10.0)
     assert flavors_of(moved) == ["u-", "d-", "u+ - d+"]
     assert "only the non-singlet" in moved.attrs["notes"]
+    assert curve_status(moved)["u+ - d+"] == "measured"
     difference = moved["posterior/xf"].sel(flavor="u+ - d+")
     np.testing.assert_allclose(difference, bp.curve(whole, "u+ - d+"), rtol=1e-5, atol=1e-6)
 
