@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from bayes_pdf.cli import _data
 from bayes_pdf.errors import InputError
 from bayes_pdf.runtime.files import atomic_path
 
@@ -12,13 +13,7 @@ _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def infer(
-    data: Annotated[
-        list[Path],
-        Argument(
-            help="Tables with columns flavor, power, value, error, scale; or linear data, as a"
-            " folder or .npz file of matrix, x, values and covariance."
-        ),
-    ],
+    data: _data.Data,
     out: Annotated[Path, Option(help="The netCDF result to write.")],
     prior: Annotated[
         str,
@@ -28,32 +23,15 @@ def infer(
         ),
     ] = "decoder",
     method: Annotated[str, Option(help="nuts or svi.")] = "nuts",
-    hadron: Annotated[
-        str | None, Option(help="proton, pion or kaon.", show_default="the table's, or proton")
-    ] = None,
-    polarization: Annotated[
-        str | None,
-        Option(
-            help="Only unpolarized data can be fitted.", show_default="the table's, or unpolarized"
-        ),
-    ] = None,
-    covariance: Annotated[
-        Path | None, Option(help="A square matrix without a header, in row order.")
-    ] = None,
-    scale: Annotated[
-        float | None,
-        Option(help="In GeV. It must be that of the data.", show_default="the table's"),
-    ] = None,
-    flavor: Annotated[
-        str | None,
-        Option(
-            help='What the matrix of linear data acts on, such as "u+ - d+".',
-            show_default="the data's own",
-        ),
-    ] = None,
-    option: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="A setting of the prior. May repeat.")
-    ] = None,
+    hadron: _data.Hadron = None,
+    polarization: _data.Polarization = None,
+    covariance: _data.Covariance = None,
+    scale: _data.Scale = None,
+    flavor: _data.Flavor = None,
+    jackknife: _data.Jackknife = None,
+    bootstrap: _data.Bootstrap = None,
+    configurations: _data.Configurations = None,
+    option: _data.Settings = None,
     seed: Annotated[int, Option(help="The same seed gives the same draws.")] = 0,
     chains: int = 4,
     draws: Annotated[int, Option(help="Kept draws in each chain.")] = 1000,
@@ -73,19 +51,22 @@ def infer(
     if out.is_dir():
         raise InputError(f"{out}: it is a folder. --out names the file to write.")
     plot = plot or out.with_suffix(".png")
-    _check_outputs(out, plot, [*data, covariance])
-    measurements = bp.read_data(
-        *data,
-        covariance=covariance,
-        flavor=flavor,
+    _check_outputs(out, plot, [*data, covariance, jackknife, bootstrap])
+    measurements = _data.read_measurements(
+        data,
         hadron=hadron,
         polarization=polarization,
+        covariance=covariance,
         scale=scale,
+        flavor=flavor,
+        jackknife=jackknife,
+        bootstrap=bootstrap,
+        configurations=configurations,
     )
     result = bp.infer(
         measurements,
         prior,
-        options=_named(option or []),
+        options=_data.named_settings(option),
         method=method.lower(),
         seed=seed,
         chains=chains,
@@ -105,17 +86,4 @@ def _check_outputs(out: Path, plot: Path, inputs: list[Path | None]) -> None:
         raise InputError(f"{plot}: the plot must be a file ending in {', '.join(_PLOT_SUFFIXES)}.")
     if out.resolve() == plot.resolve():
         raise InputError(f"{out}: --out names the netCDF result, such as post.nc; --plot the plot.")
-    for target in (out, plot):
-        if target.resolve() in [path.resolve() for path in inputs if path]:
-            raise InputError(f"{target}: that is an input, and would be overwritten.")
-
-
-def _named(settings: list[str]) -> dict[str, object]:
-    """``name=value`` pairs. A value with commas is a list."""
-    options: dict[str, object] = {}
-    for setting in settings:
-        name, equals, value = setting.partition("=")
-        if not equals:
-            raise InputError(f"--option takes NAME=VALUE, not {setting!r}.")
-        options[name.strip()] = value.split(",") if "," in value else value
-    return options
+    _data.refuse_overwriting((out, plot), inputs)
