@@ -69,7 +69,11 @@ class Uncertainty:
         return fit.mean(axis=0) if self.kind == "replicas" else values[0]
 
     def covariance(self, values: Floats) -> Floats:
-        values = values.reshape(len(values), -1)
+        shifts = self.shifts(values.reshape(len(values), -1))
+        return shifts.T @ shifts
+
+    def shifts(self, values: Floats) -> Floats:
+        """[direction, ...]: the change for one standard deviation in each independent direction."""
         fit, varied = self._split(values)
         if self.kind == "replicas":
             shifts = (fit - fit.mean(axis=0)) / np.sqrt(len(fit) - 1)
@@ -80,7 +84,7 @@ class Uncertainty:
         shifts = np.concatenate([shifts, _half_differences(varied)])
         if self.confidence is not None:
             shifts /= NormalDist().inv_cdf(0.5 + self.confidence / 200)
-        return shifts.T @ shifts
+        return shifts
 
     def _split(self, values: Floats) -> tuple[Floats, Floats]:
         if len(values) != self.member_count:

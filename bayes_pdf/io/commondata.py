@@ -1,0 +1,174 @@
+"""Data, uncertainties and kinematics in NNPDF's YAML format."""
+
+import operator
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import yaml
+from numpy.typing import NDArray
+from pydantic import BaseModel, BeforeValidator, FiniteFloat, ValidationError
+
+from bayes_pdf.errors import InputError
+from bayes_pdf.io.text_files import read_bytes
+from bayes_pdf.physics.grid import Floats
+
+MAX_BYTES = 16 * 2**20
+
+_INDEPENDENT = ("UNCORR", "THEORYUNCORR")
+_WITHIN_SET = ("CORR", "THEORYCORR")
+_CUT = re.compile(r"\s*(\w+)\s*([<>]=?)\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*")
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+type _Limit = Annotated[
+    FiniteFloat | None, BeforeValidator(lambda text: None if text in ("null", "~", "") else text)
+]
+
+
+class _Central(BaseModel):
+    data_central: list[FiniteFloat]
+
+
+class _Definition(BaseModel):
+    treatment: Literal["ADD", "MULT"]
+    type: str
+
+
+class _Uncertainties(BaseModel):
+    definitions: dict[str, _Definition]
+    bins: list[dict[str, FiniteFloat]]
+
+
+class _Range(BaseModel):
+    min: _Limit = None
+    mid: _Limit = None
+    max: _Limit = None
+
+    @property
+    def center(self) -> float:
+        if self.mid is not None:
+            return self.mid
+        return np.nan if self.min is None or self.max is None else (self.min + self.max) / 2
+
+
+class _Kinematics(BaseModel):
+    bins: list[dict[str, _Range]]
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One source of uncertainty."""
+
+    sizes: Floats
+    """[point], absolute and signed."""
+    multiplicative: bool
+    correlated: bool
+    shared_name: str
+    """Under which other data sets are correlated with it; empty if none can be."""
+
+
+class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    """Leaves every value as text, since YAML 1.1 takes 1e-3 for a word and 010 for 8."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise yaml.MarkedYAMLError(problem="a key is repeated", problem_mark=node.start_mark)
+        return mapping
+
+
+def load_yaml(path: Path) -> Any:
+    if len(content := read_bytes(path)) > MAX_BYTES:
+        raise InputError(f"{path}: the file is larger than the limit of {MAX_BYTES >> 20} MiB.")
+    try:
+        return yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{where}: not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise InputError(f"{path}: not YAML in UTF-8.") from None
+
+
+def validated[M: BaseModel](model: type[M], content: Any, path: Path) -> M:
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected YAML with the keys {', '.join(model.model_fields)}.")
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        # A misspelt key explains the missing one.
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        steps = (f"entry {s + 1}" if isinstance(s, int) else s for s in first["loc"])
+        cause = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
+        raise InputError(f"{path}, {', '.join(steps)}: {cause}.") from None
+
+
+def read_values(path: Path) -> Floats:
+    return np.array(validated(_Central, load_yaml(path), path).data_central)
+
+
+def read_sources(path: Path, count: int) -> list[Source]:
+    content = validated(_Uncertainties, load_yaml(path), path)
+    _check_count(path, len(content.bins), count)
+    for number, entries in enumerate(content.bins, 1):
+        if odd := sorted(entries.keys() ^ content.definitions.keys()):
+            cause = "has no definition" if odd[0] in entries else "is missing"
+            raise InputError(f"{path}, bins, entry {number}: {odd[0]} {cause}.")
+    return [
+        Source(
+            np.array([entries[name] for entries in content.bins]),
+            multiplicative=source.treatment == "MULT",
+            correlated=source.type.upper() not in _INDEPENDENT,
+            shared_name="" if source.type.upper() in _INDEPENDENT + _WITHIN_SET else source.type,
+        )
+        for name, source in content.definitions.items()
+        if source.type.upper() != "SKIP"
+    ]
+
+
+def read_kinematics(path: Path, count: int) -> dict[str, Floats]:
+    """The centre of each bin in each variable. W2 is Q²(1 − x)/x, with no target mass."""
+    bins = validated(_Kinematics, load_yaml(path), path).bins
+    _check_count(path, len(bins), count)
+    names = dict.fromkeys(name for entries in bins for name in entries)
+    found = {n: np.array([entries.get(n, _Range()).center for entries in bins]) for n in names}
+    if "x" in found and "Q2" in found:
+        x = np.where(found["x"] > 0, found["x"], np.nan)
+        found.setdefault("W2", found["Q2"] * (1 - x) / x)
+    return found
+
+
+def passing(cut: str, kinematics: dict[str, Floats]) -> NDArray[np.bool_]:
+    """Which points a cut such as ``Q2 > 3.49`` keeps."""
+    if not (match := _CUT.fullmatch(cut)):
+        raise InputError(f"the cut {cut!r} is not of the form Q2 > 3.49.")
+    name, comparison, bound = match.groups()
+    if name not in kinematics:
+        known = ", ".join(kinematics) or "nothing, as there is no kinematics file"
+        raise InputError(f"the cut {cut!r} needs {name}; the kinematics give {known}.")
+    if len(blank := np.flatnonzero(np.isnan(kinematics[name]))):
+        raise InputError(f"the cut {cut!r} needs {name}, which point {blank[0] + 1} lacks.")
+    return _COMPARISONS[comparison](kinematics[name], float(bound))
+
+
+def joint_covariance(sets: Sequence[Sequence[Source]]) -> Floats:
+    """Of all sets' points in order. Sources that share a name move together."""
+    edges = np.cumsum([0, *(len(sources[0].sizes) for sources in sets)])
+    variances, shifts = np.zeros(edges[-1]), dict[object, Floats]()
+    for index, sources in enumerate(sets):
+        points = slice(edges[index], edges[index + 1])
+        for number, source in enumerate(sources):
+            if source.correlated:
+                key = source.shared_name or (index, number)
+                shifts.setdefault(key, np.zeros(edges[-1]))[points] = source.sizes
+            else:
+                variances[points] += source.sizes**2
+    columns = np.reshape(list(shifts.values()), (-1, edges[-1]))
+    return np.diag(variances) + columns.T @ columns
+
+
+def _check_count(path: Path, found: int, count: int) -> None:
+    if found != count:
+        raise InputError(f"{path}: it has {found} bins, but the data have {count} points.")
