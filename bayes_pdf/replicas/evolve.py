@@ -12,6 +12,8 @@ from bayes_pdf.physics.evolution import CURVES, Point, Theory, evolution_operato
 from bayes_pdf.physics.flavors import format_flavor
 from bayes_pdf.physics.grid import Floats, moment_weights
 from bayes_pdf.physics.hadrons import GLUON, Hadron, hadron_named
+from bayes_pdf.physics.measurements import Measurements
+from bayes_pdf.physics.observables import Tabulated
 from bayes_pdf.replicas.rows import recorded_data
 from bayes_pdf.replicas.tree import is_unphysical, stored
 
@@ -39,7 +41,7 @@ def evolve(result: xr.DataTree, scale: float, theory: Theory | None = None) -> x
     matrices = evolution_matrices(result, start, end, theory)
     old, new = flavors_of(result), list(matrices)
 
-    groups, dropped = {}, []
+    groups, dropped, data = {}, [], recorded_data(result)
     for name, node in result.children.items():
         group = node.to_dataset()
         if "xf" in group and name in ("posterior", "prior"):
@@ -48,7 +50,7 @@ def evolve(result: xr.DataTree, scale: float, theory: Theory | None = None) -> x
             evolved = {"xf": (group["xf"].dims, xf), "moments": (group["moments"].dims, moments)}
             groups[name] = group.drop_dims("flavor").assign(evolved).assign_coords(flavor=new)
         elif name == "constant_data":
-            groups[name] = _with_flavors(group, new)
+            groups[name] = _with_flavors(group, new, data)
         elif {"x", "flavor"} & set(group.dims):
             dropped.append(name)
         else:
@@ -71,7 +73,7 @@ def evolve(result: xr.DataTree, scale: float, theory: Theory | None = None) -> x
         notes.append(_BACKWARDS)
     slack = _SLACK * np.array([[not flavor.endswith("-")] for flavor in new])
     xf = groups["posterior"]["xf"].values + slack
-    broken = is_unphysical(xf, new, recorded_data(result).hadron)
+    broken = is_unphysical(xf, new, data.hadron)
     diagnostics = json.loads(result.attrs["diagnostics"]) | {"unphysical_share": broken.mean()}
 
     tree = xr.DataTree.from_dict(groups)
@@ -114,7 +116,10 @@ def evolution_matrices(result: xr.DataTree, start: Point, end: Point, theory: Th
     """The matrices of every curve at ``end`` that follows from the result's own and is not zero."""
     hadron, held = hadron_named(result.attrs["hadron"]), flavors_of(result)
     if not set(held) <= set(CURVES):
-        raise InputError("This result has lost its singlet in evolution. Evolve the original one.")
+        raise InputError(
+            f"This result holds {', '.join(held)}, and only single q+, q- and g can be evolved."
+            " If it was evolved before, start from the original."
+        )
     blocks = evolution_operator(start, end, result.attrs["polarization"], theory)
     lacking = set(lacking_curves(result))
 
@@ -152,11 +157,11 @@ def _as_stored(curve: str, held: Sequence[str], hadron: Hadron) -> dict[str, flo
     return {curve: 1.0} if curve in held else hadron.reduce({curve: 1.0})
 
 
-def _with_flavors(constants: xr.Dataset, flavors: list[str]) -> xr.Dataset:
+def _with_flavors(constants: xr.Dataset, flavors: list[str], data: Measurements) -> xr.Dataset:
     """The rows' weights, still on the curves at the scale of the data, in the set's new layout."""
     kept = constants.reindex(flavor=flavors, fill_value=0.0)
     lost = constants["weights"].drop_sel(flavor=flavors, errors="ignore")
-    if lost.values[constants["row_power"].values < 0].any():
+    if lost.values[[isinstance(row.observable, Tabulated) for row in data.rows]].any():
         raise InputError(
             "Some linear data of this result act on curves that cannot evolve without a gluon."
             " Fit them with a prior that has one, such as the default."
