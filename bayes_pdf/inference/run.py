@@ -1,6 +1,7 @@
 """``infer``: measurements in, a checked replica set out."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from os import PathLike, fspath
 from pkgutil import resolve_name
@@ -14,9 +15,11 @@ from bayes_pdf.inference.ensembles import ENSEMBLES
 from bayes_pdf.inference.model import check_data, prior_for
 from bayes_pdf.inference.posterior import SAMPLERS, sample_posterior
 from bayes_pdf.inference.tension import unfit
-from bayes_pdf.physics.measurements import Measurements
+from bayes_pdf.physics.evolution import Theory
+from bayes_pdf.physics.measurements import SAME_SCALE, Measurements
 from bayes_pdf.physics.noise import CORRELATION_FLOOR, conservative_noise
 from bayes_pdf.priors.base import Prior
+from bayes_pdf.replicas.evolve import evolve
 from bayes_pdf.replicas.rows import pulls
 from bayes_pdf.replicas.tree import Fit, replica_set
 from bayes_pdf.runtime.cache import compiled_programs_on_disk
@@ -33,6 +36,8 @@ def infer(
     prior: str | PathLike[str] | Prior = "decoder",
     *,
     method: str = "nuts",
+    scale: float | None = None,
+    theory: Theory | None = None,
     seed: int = 0,
     chains: int = 4,
     draws: int = 1000,
@@ -42,12 +47,19 @@ def infer(
 ) -> xr.DataTree:
     """The posterior over the hadron's curves, as an ArviZ ``DataTree``.
 
-    ``draws`` is the number that each chain keeps; it grows if it is too few to converge.
-    ``options`` are those of the named prior. Raises ``FitError`` if no curve of the prior fits the
-    data, and ``ConvergenceError`` if the sampler cannot pass its checks.
+    The prior is at the lowest scale of the data, and so is the result unless ``scale`` is given.
+    ``theory`` sets the evolution between scales. ``draws`` is the number that each chain keeps; it
+    grows if it is too few to converge. ``options`` are those of the named prior.
+
+    Raises ``FitError`` if no curve of the prior fits the data, and ``ConvergenceError`` if the
+    sampler cannot pass its checks.
     """
     _check_settings(method, seed, chains, draws)
     check_data(data)
+    if theory:
+        data = replace(data, theory=theory)
+    if scale is not None:
+        data.theory.coupling(scale)  # refuses a scale out of reach before any work is done
     options = dict(options or {})
     settings: dict[str, Any] = {"correlation_floor": correlation_floor, "options": options}
     run: Callable[..., Fit]
@@ -74,7 +86,9 @@ def infer(
     if not misses.max() <= _PULL_LIMIT:
         rows = np.flatnonzero(~(misses <= _PULL_LIMIT)).tolist()
         raise unfit(data, rows, f"the result misses by {misses.max():.1f}σ")
-    return result
+    if scale is None or np.isclose(scale, data.scale, rtol=SAME_SCALE):
+        return result
+    return evolve(result, scale)
 
 
 def _check_settings(method: str, seed: int, chains: int, draws: int) -> None:

@@ -1,7 +1,7 @@
 """Measurements: observables with values and one covariance."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_pdf.errors import InputError
+from bayes_pdf.physics.evolution import Theory, evolved_weights
 from bayes_pdf.physics.grid import Floats, X
 from bayes_pdf.physics.hadrons import PROTON, Hadron
 from bayes_pdf.physics.observables import Observable, Ratio, Tabulated
@@ -72,8 +73,8 @@ class Measurements:
     """The rows' correlation matrix as given, possibly singular. None for independent rows."""
     notes: tuple[str, ...] = ()
     """Choices made in reading, which the summary repeats and the result records."""
-    theory: Any = None
-    """The ``Theory`` that evolves the curves to rows at other scales. None is the default one."""
+    theory: Theory = field(default_factory=Theory)
+    """What evolves the curves to rows at other scales."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "hadron", self.hadron.polarized(self.polarization))
@@ -168,9 +169,15 @@ class Measurements:
         return Forms(np.array(numerators), below, divisor)
 
     def _weights_of(self, observable: Observable, scale: float) -> Floats:
-        if scale != self.scale:
-            raise InputError("Evolution between scales is not available.")
         vectors = observable.weights()
+        if scale != self.scale:
+            vectors = evolved_weights(
+                vectors,
+                start=self.scale,
+                end=scale,
+                polarization=self.polarization,
+                theory=self.theory,
+            )
         weights = np.zeros((len(self.hadron.flavors), len(X)))
         for curve, vector in vectors.items():
             for flavor, sign in self.hadron.reduce({curve: 1.0}).items():

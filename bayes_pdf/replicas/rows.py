@@ -7,6 +7,7 @@ import xarray as xr
 
 from bayes_pdf.errors import InputError
 from bayes_pdf.physics.definitions import observable_from
+from bayes_pdf.physics.evolution import Theory
 from bayes_pdf.physics.grid import Floats
 from bayes_pdf.physics.hadrons import hadron_named
 from bayes_pdf.physics.measurements import Measurements, Row
@@ -21,6 +22,8 @@ def recorded_data(result: xr.DataTree) -> Measurements:
         name: array.values for name, array in result["constant_data"].to_dataset().variables.items()
     }
 
+    definitions = [json.loads(text) for text in given["definition"]]
+
     def observable(index: int) -> Observable | Ratio:
         def tabulated(weights: str) -> Tabulated:
             vectors = dict(zip(map(str, given["flavor"]), given[weights][index], strict=True))
@@ -29,7 +32,7 @@ def recorded_data(result: xr.DataTree) -> Measurements:
             )
             return Tabulated(name, vectors, curve, dataset)
 
-        definition = json.loads(given["definition"][index])
+        definition = definitions[index]
         if known := observable_from(definition):
             return known
         if definition["kind"] == "Ratio":
@@ -43,13 +46,14 @@ def recorded_data(result: xr.DataTree) -> Measurements:
             float(given["error"][i]),
             str(given["origin"][i]),
             str(given["label"][i]),
-            float(given["row_scale"][i]),
+            # Stored weights already act on the curves at the prior's scale.
+            float(given["row_scale"][i]) if observable_from(definitions[i]) else None,
         )
         for i, value in enumerate(stored(result, "observed_data/data"))
     )
-    return Measurements(
-        rows, float(result.attrs["scale"]), hadron, polarization, given["correlation"]
-    )
+    scale = float(result.attrs.get("data_scale", result.attrs["scale"]))
+    theory = Theory.from_json(str(given["data_theory"]))
+    return Measurements(rows, scale, hadron, polarization, given["correlation"], theory=theory)
 
 
 def pulls(result: xr.DataTree) -> Floats:

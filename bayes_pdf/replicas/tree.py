@@ -105,6 +105,7 @@ def replica_set(
             observable=(("row",), [str(row.observable) for row in data.rows]),
             definition=(("row",), [json.dumps(definition_of(r.observable)) for r in data.rows]),
             row_power=(("row",), [getattr(row.observable, "power", -1) for row in data.rows]),
+            data_theory=((), data.theory.to_json()),
             row_scale=(("row",), data.scales),
             row_curve=(("row",), [getattr(top, "flavor", "") for top in tops]),
             dataset=(("row",), [getattr(row.observable, "dataset", "") for row in data.rows]),
@@ -123,13 +124,14 @@ def replica_set(
         "scale": data.scale,
         "scheme": "MS-bar",
         "n_f": len(QUARKS),
+        "theory": data.theory.to_json(),
         "prior": prior,
         "method": fit.method,
         "seed": seed,
         # netCDF attributes are flat, so these hold JSON.
         "settings": json.dumps(settings, default=_plain),
         "diagnostics": json.dumps({**fit.diagnostics, **unphysical}),
-        "notes": json.dumps([*data.notes, *noise.notes, *fit.notes]),
+        "notes": json.dumps([*data.notes, *_evolution_note(data), *noise.notes, *fit.notes]),
         "versions": json.dumps({name: version(name) for name in _LIBRARIES}),
     }
     return result
@@ -150,6 +152,12 @@ def is_unphysical(xf: Floats, flavors: Sequence[str], hadron: Hadron) -> np.ndar
             broken |= (curves[flavor] < minus * (1 - 1e-9)).any(axis=-1)
             momentum = momentum + (flavor != GLUON) * factor * (curves[flavor] @ DX)
     return broken | (momentum > 1)
+
+
+def _evolution_note(data: Measurements) -> list[str]:
+    if (data.scales == data.scale).all():
+        return []
+    return [f"The prior is at {data.scale:g} GeV, and is evolved to each row ({data.theory})."]
 
 
 def _pointwise(misses: Floats, noise: Noise) -> Floats:

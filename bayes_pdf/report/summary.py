@@ -81,7 +81,7 @@ def _predictions(result: xr.DataTree, data: Measurements) -> Iterator[str]:
         draws = moment(result, following.flavor, following.power).values
         cells.append((str(following), with_error(draws.mean(), draws.std())))
     if cells:
-        yield "Predicted next moments"
+        yield f"Predicted next moments, at {result.attrs['scale']:g} GeV"
         yield from _table(cells)
 
 
