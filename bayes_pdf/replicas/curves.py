@@ -67,7 +67,11 @@ def _combination(result: xr.DataTree, terms: Mapping[str, float], group: str) ->
     if (name := format_flavor(terms)) in xf["flavor"]:  # a study of one curve stores only that
         return xf.sel(flavor=name, drop=True).copy().rename(name)
     total = xr.zeros_like(xf.isel(flavor=0, drop=True))
-    for flavor, factor in hadron_named(result.attrs["hadron"]).reduce(terms).items():
+    # Evolution adds curves that the hadron lacks, such as s⁻.
+    held = {curve: factor for curve, factor in terms.items() if curve in xf["flavor"]}
+    rest = {curve: factor for curve, factor in terms.items() if curve not in held}
+    reduced = hadron_named(result.attrs["hadron"]).reduce(rest)
+    for flavor, factor in [*held.items(), *reduced.items()]:
         if flavor not in xf["flavor"]:
             raise InputError(
                 f"This result has no {flavor}; it has {', '.join(xf['flavor'].values)}."

@@ -43,7 +43,6 @@ def test_evolved_result_keeps_its_data_and_survives_a_file(pion_result, high, tm
     assert pion_result.attrs["scale"] == 2.0
 
 
-@pytest.mark.xfail(strict=True, reason="recorded_data does not read data_scale")
 def test_evolved_result_can_be_summarised_and_plotted(pion_result, high):
     assert bp.recorded_data(high).scale == 2.0
     assert "Evolved from 2 to 50 GeV (NLO, alpha_s(91.1876 GeV) = 0.118" in bp.summary(high)
