@@ -36,3 +36,10 @@ from .replicas.variance import variance_split as variance_split
 from .report.bands import plot_band as plot_band
 from .report.bands import plot_bands as plot_bands
 from .report.summary import summary as summary
+from .analysis.export import export_csv as export_csv
+from .analysis.export import export_lhapdf as export_lhapdf
+from .analysis.impact import impact as impact
+from .analysis.impact import read_impact as read_impact
+from .io.fk_card import read_fk_card as read_fk_card
+from .report.impact import impact_summary as impact_summary
+from .report.impact import plot_impact as plot_impact

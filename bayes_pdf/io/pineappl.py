@@ -91,7 +91,7 @@ def _open(path: Path) -> Any:
     except ImportError:
         raise InputError(
             f"{path}: FK tables need the optional extra pineappl, which is under the GPL:"
-            " pip install 'bayes-pdf[pineappl]'"
+            " pip install '.[pineappl]' in a clone."
         ) from None
     if not path.is_file():
         raise InputError(f"{path}: no such file.")

@@ -182,7 +182,7 @@ def test_options_cannot_overrule_the_table(tmp_path):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pineappl", None)
-    with pytest.raises(InputError, match=r"bayes-pdf\[pineappl\]"):
+    with pytest.raises(InputError, match=r"\.\[pineappl\]"):
         read_fk_table("fk.lz4")
 
 

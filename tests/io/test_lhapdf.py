@@ -251,15 +251,21 @@ def test_mesons_give_positive_valence_moments(tmp_path, valence, info, hadron, f
     assert note in " ".join(data.notes)
 
 
+def test_a_neutron_set_is_read_as_one(tmp_path):
+    data = moments_of(write_set(tmp_path, valence={2: 1, 1: 2}, Particle=2112), max_power=2)
+    assert data.hadron.name == "neutron"
+    assert data.values[3] == pytest.approx(2 * data.values[1])
+
+
 @pytest.mark.parametrize("polarization", [None, "helicity"])
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         ({"Particle": 1000822080}, "a nucleus"),
-        ({"Particle": 2112}, "a neutron"),
+        ({"Particle": 3122}, "another particle"),
         ({"SetType": "fragfn"}, "fragmentation"),
         ({"valence": {2: 1, 1: 2}}, "u- 1.00, d- 2.00"),
-        ({"valence": {2: 5 / 3, 1: 4 / 3}, "Particle": 2212}, "nucleus or a neutron"),
+        ({"valence": {2: 5 / 3, 1: 4 / 3}, "Particle": 2212}, "Is it a nucleus"),
         ({"valence": {-2: 2, -1: 1}}, "fit no proton"),
     ],
 )

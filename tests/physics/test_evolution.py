@@ -168,5 +168,5 @@ def test_what_is_not_available_is_refused(monkeypatch):
     with pytest.raises(InputError, match="unknown order"):
         Theory("N3LO")
     monkeypatch.setitem(sys.modules, "ekore_rs", None)
-    with pytest.raises(InputError, match=r"bayes-pdf\[evolution\]"):
+    with pytest.raises(InputError, match=r"\.\[evolution\]"):
         nnlo.third_loop((7.5 + 0j,), 4, "unpolarized")

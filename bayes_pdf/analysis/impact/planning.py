@@ -31,7 +31,7 @@ def candidate_moments(
     if not spelled:
         quarks = [name[0] for name in members.hadron.flavors if name in ("u+", "d+", "s+")]
         flavors = [q for q in quarks if f"{q}+" in members.pdf.flavors]
-        flavors += ["u-d"] * (members.hadron.name == "proton")
+        flavors += ["u-d"] * members.hadron.is_nucleon
         spelled = [f"{flavor}:{power}" for flavor in flavors for power in _POWERS]
         if GLUON in members.pdf.flavors and members.polarization == "unpolarized":
             spelled += ["g:1", "g:3"]

@@ -70,7 +70,7 @@ def impact(
         notes += [*states["after"].notes, *data.notes, *noise.notes]
     latest = states.get("after", states["before"])
 
-    aim = target or ("d/u" if members.hadron.name == "proton" else "u-")
+    aim = target or ("d/u" if members.hadron.is_nucleon else "u-")
     names = [curves] if isinstance(curves, str) else list(curves or _default_curves(members))
     x = _X[_X.clip(pdf.x_min, pdf.x_max) == _X]
     shown = {name: members.quantity(name, x, curve_scale) for name in (*names, aim)}
@@ -126,7 +126,7 @@ def _default_curves(members: Members) -> list[str]:
     names = [f for f in members.hadron.flavors if f in members.pdf.flavors and f != "c+"]
     if members.polarization == "transversity":
         names = [name for name in names if name != "g"]
-    return names + ["u+ - d+", "d/u"] * (members.hadron.name == "proton")
+    return names + ["u+ - d+", "d/u"] * members.hadron.is_nucleon
 
 
 def _by_stage(values: Floats, states: dict[str, State]) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ import numpy as np
 from bayes_pdf.errors import InputError
 from bayes_pdf.io.lhapdf.pdf_set import PdfSet
 from bayes_pdf.io.lhapdf.tails import outside_grid
-from bayes_pdf.physics.hadrons import GLUON, KAON, PION, PROTON, Hadron
+from bayes_pdf.physics.hadrons import GLUON, KAON, NEUTRON, PION, PROTON, Hadron
 
 _VALENCE = ("u-", "d-", "s-")
 # The nearest stranger is helium-3, whose numbers per nucleon are 1/3 from the proton's.
@@ -35,12 +35,13 @@ _PROTON = Particle("proton", PROTON)
 _PARTICLES = {
     2212: _PROTON,
     1000010010: _PROTON,  # as the nucleus of hydrogen
+    2112: Particle("neutron", NEUTRON),
     211: Particle("π+", PION),
     -211: Particle("π-", PION, conjugated=True),
     321: Particle("K+", KAON),
     -321: Particle("K-", KAON, conjugated=True),
 }
-_SUPPORTED = "Only the proton and charged pions and kaons are supported."
+_SUPPORTED = "Only the nucleons and charged pions and kaons are supported."
 
 
 def identify(pdf: PdfSet, scale: float, polarization: str) -> tuple[Particle, list[str]]:
@@ -49,7 +50,7 @@ def identify(pdf: PdfSet, scale: float, polarization: str) -> tuple[Particle, li
         raise InputError(f"{pdf.name} holds fragmentation functions, not parton distributions.")
     code = pdf.info.get("Particle", int, None)
     if code is not None and code not in _PARTICLES:
-        kind = "a nucleus" if code > 10**9 else "a neutron" if code == 2112 else "another particle"
+        kind = "a nucleus" if code > 10**9 else "another particle"
         raise InputError(f"{pdf.name} describes {kind} (Particle: {code}). {_SUPPORTED}")
     declared = None if code is None else _PARTICLES[code]
 
@@ -102,8 +103,8 @@ def _check_polarized(
     # The proton's spin is carried by u and not by d. Nuclei and the neutron have d ≥ 1.
     if not (declared in (None, _PROTON) and up > 0 and down < min(up / 2, 0.5)):
         raise InputError(
-            f"{evidence}, which fit no proton (2, 1, 0), pion (1, -1, 0), kaon (1, 0, -1) or"
-            f" polarized proton. Is it a nucleus or a neutron? {_SUPPORTED}"
+            f"{evidence}, which fit no proton (2, 1, 0), neutron (1, 2, 0), pion (1, -1, 0), kaon"
+            f" (1, 0, -1) or polarized proton. Is it a nucleus? {_SUPPORTED}"
         )
     if polarization == "unpolarized":
         raise InputError(

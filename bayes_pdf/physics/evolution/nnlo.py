@@ -46,7 +46,7 @@ def _terms(moments: tuple[complex, ...], n_f: int, polarization: str) -> Complex
     if not find_spec(library):
         raise InputError(
             "NNLO evolution needs the optional extra 'evolution', which is GPL:"
-            " pip install 'bayes-pdf[evolution]'. LO and NLO work without it."
+            " pip install '.[evolution]' in a clone. LO and NLO work without it."
         )
     if polarization == "helicity":
         return _helicity(moments)[:, n_f - 3].T
