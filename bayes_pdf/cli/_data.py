@@ -17,7 +17,8 @@ Data = Annotated[
     list[Path],
     Argument(
         help="Tables (text, xlsx, YAML or JSON) with columns flavor, power, value, error, scale;"
-        " or linear data, as a folder or .npz file of matrix, x, values and covariance."
+        " linear data, as a folder or .npz file of matrix, x, values and covariance; or YAML"
+        " cards of FK tables."
     ),
 ]
 Hadron = Annotated[
@@ -97,8 +98,6 @@ def read_measurements(
     from bayes_pdf.io.table import read_data
 
     refuse_overwriting(outputs, [*data, covariance, jackknife, bootstrap])
-    if jackknife or bootstrap or configurations:
-        raise InputError("Jackknife and bootstrap samples are not read.")
     return read_data(
         *data,
         covariance=covariance,
@@ -106,11 +105,16 @@ def read_measurements(
         hadron=hadron,
         polarization=polarization,
         scale=scale,
+        jackknife=jackknife,
+        bootstrap=bootstrap,
+        configurations=configurations,
     )
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    sources = {path.resolve() for path in inputs if path}
+    from bayes_pdf.io.text_files import split_part
+
+    sources = {split_part(path)[0].resolve() for path in inputs if path}
     for target in outputs:
         if target and target.resolve() in sources:
             raise InputError(f"{target}: that is an input, and would be overwritten.")

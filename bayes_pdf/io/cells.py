@@ -1,14 +1,14 @@
 """Cut a text table into a header and rows of cells. What the cells say is judged elsewhere."""
 
 import csv
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from bayes_pdf.errors import InputError
-from bayes_pdf.io.columns import FREE_TEXT, REQUIRED, Role, role_of
-from bayes_pdf.io.text_files import COMMENT, HASH_COMMENT, read_lines
+from bayes_pdf.io.columns import FREE_TEXT, Role, role_of
+from bayes_pdf.io.text_files import COMMENT, HASH_COMMENT, Lines
 from bayes_pdf.physics.measurements import MAX_ROWS
 
 MAX_COLUMNS = MAX_ROWS + 100
@@ -16,8 +16,8 @@ _HEADER_SEARCH_LINES = 200
 _DELIMITERS = (",", ";", "\t", "|")
 _GAPS, _WORDS = "  ", " "  # columns that are set apart by wide gaps, or by any space
 _TRAILING_COMMENT = re.compile(rf"(?:^|\s){HASH_COMMENT}.*", re.DOTALL)
-# Spaces that lie within a cell: 0.26 ± 0.01, 0.26 (1), u+ - d+, 2 GeV.
-_JOINED = r"(?:±|\+/?-|[-+−])\s+\S+|[±(\[]\S*|(?i:[gm]ev)\S*"
+# Spaces that lie within a cell: 0.26 ± 0.01, 0.26 (1), u+ - d+, 2 GeV, <x^3> / <x>.
+_JOINED = r"(?:±|\+/?-|[-+−/])\s+\S+|[±(\[](?!\S*\)/)\S*|(?i:[gm]ev)\S*"
 _WORD = re.compile(rf'"[^"]*"|\S+(?:\s+(?:{_JOINED}))*')
 
 
@@ -32,6 +32,16 @@ class Sheet:
     title: str = ""
     """Whatever stands above the header."""
     notes: tuple[str, ...] = ()
+    unit: str = "row"
+    """What messages call a row."""
+    covariance: Any = None
+    """A covariance or correlation matrix that came with the table."""
+    value_covariance: Any = None
+    """That of values which carry their own errors. Systematic errors in the table add to it."""
+
+
+class NoHeaderError(InputError):
+    """The text holds no table of measurements."""
 
 
 @dataclass(frozen=True)
@@ -43,23 +53,23 @@ class _Header:
     commented: bool
 
     @property
-    def rank(self) -> tuple[bool, bool, int, int]:
+    def rank(self) -> tuple[bool, bool, bool, int, int]:
         known = set(self.roles) - {Role.UNKNOWN}
         unknown = sum(
             role is Role.UNKNOWN for role, name in zip(self.roles, self.names, strict=True) if name
         )
-        return known >= set(REQUIRED), not self.commented, len(known), -unknown
+        names_rows = Role.FLAVOR in known and bool(known & {Role.POWER, Role.NU})
+        return names_rows, Role.VALUE in known, not self.commented, len(known), -unknown
 
     def fits(self, line: str) -> bool:
-        """Whether a line that is not being read has a power and a value in their columns."""
+        """Whether a line that is not being read has a measurement in its columns."""
         cells = dict(zip(self.roles, _split(line, self.separator), strict=False))
-        starts = {Role.POWER: r"[<⟨]?[\dx]", Role.VALUE: r"[-−]?\.?\d"}
-        return all(re.match(start, cells.get(role, "")) for role, start in starts.items())
+        quantity = cells.get(Role.POWER) or cells.get(Role.NU, "")
+        value = cells.get(Role.VALUE, "") if Role.VALUE in self.roles else "0"
+        return bool(re.match(r"[<⟨]?[\dx]", quantity) and re.match(r"[-−]?\.?\d", value))
 
 
-def read_sheet(path: str | os.PathLike[str]) -> Sheet:
-    name = os.fspath(path)
-    lines = read_lines(path)
+def parse_sheet(name: str, lines: Lines) -> Sheet:
     header = _find_header(name, lines)
     above, below = lines[: header.position], lines[header.position + 1 :]
     for number, line in above:
@@ -104,7 +114,7 @@ def _find_header(name: str, lines: Sequence[tuple[int, str]]) -> _Header:
                 candidates.append(_Header(position, separator, names, roles, bool(comment)))
     candidates = [c for c in candidates if len(set(c.roles) - {Role.UNKNOWN}) >= 2]
     if not candidates:
-        raise InputError(
+        raise NoHeaderError(
             f"{name}: found no header. Above the measurements, a line must name the columns,"
             " as in flavor,power,value,error,scale."
         )

@@ -10,6 +10,11 @@ from functools import cached_property
 class Role(StrEnum):
     FLAVOR = auto()
     POWER = auto()
+    DENOMINATOR_FLAVOR = "denominator flavor"
+    DENOMINATOR_POWER = "denominator power"
+    NU = "Ioffe time"
+    PART = auto()
+    CONNECTED = "connected mark"
     VALUE = auto()
     ERROR = auto()
     SCALE = auto()
@@ -23,7 +28,6 @@ class Role(StrEnum):
     UNKNOWN = auto()
 
 
-REQUIRED = (Role.FLAVOR, Role.POWER, Role.VALUE)
 FREE_TEXT = (Role.LABEL, Role.ID, Role.BOOKKEEPING, Role.UNKNOWN)
 
 _ERROR_WORD = (
@@ -32,9 +36,16 @@ _ERROR_WORD = (
 )
 # Columns that speak of an error without holding an absolute one-sigma error.
 _NOT_ABSOLUTE = r"%|\^|\b(?:rel\w*|pct|perc\w*|frac\w*|var\w*|sq\w*|c[il]|permille|ppm)\b"
+_BELOW = r"den(?:om(?:inator)?)?"
 _NAMES = {
-    Role.FLAVOR: r"(?:quark )?flavou?rs?|quark|parton",
-    Role.POWER: r"powers?(?: n| of x)?|x power|operator|(?:mellin )?moments?(?: n)?|n|order",
+    Role.FLAVOR: r"(?:quark |numerator )?flavou?rs?|quark|parton",
+    Role.DENOMINATOR_FLAVOR: rf"{_BELOW}(?: flavou?r)?|flavou?r {_BELOW}",
+    Role.DENOMINATOR_POWER: rf"{_BELOW} power|power {_BELOW}",
+    Role.NU: r"nu|ν|ioffe(?: time)?(?: nu| ν)?",
+    Role.PART: r"part|component|re im|real imag(?:inary)?",
+    Role.CONNECTED: r"(?:is )?conn(?:ected)?(?: only)?|contractions?|diagrams?",
+    Role.POWER: r"(?:numerator )?powers?(?: n| of x)?|x power|operator|(?:mellin )?moments?(?: n)?"
+    r"|n|order",
     Role.VALUE: r"values?|val|mean|central(?: value)?|result",
     Role.SCALE: r"(?:renormali[sz]ation )?(?:scale|(?:scale )?(?:q|mu|μ)(?: ?\^? ?2)?)"
     r"(?: (?:in )?[gm]ev(?: ?\^? ?2)?)?",
@@ -44,7 +55,7 @@ _NAMES = {
     Role.LABEL: r"(?:source|label|ref|reference|note|comment|remark)s?(?: .*)?|name|description"
     r"|collaboration|ensemble|paper|citation|arxiv|doi",
     Role.ID: r"id",
-    Role.BOOKKEEPING: r"index|row|no|#|year|date|unnamed 0",
+    Role.BOOKKEEPING: r"index|row|no|#|year|date|title|version|unnamed 0",
 }
 _SIDES = {"+": r"\+|plus|up|upper|high|hi", "-": r"-|minus|down|lower|low|lo"}
 

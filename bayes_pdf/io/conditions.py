@@ -1,4 +1,4 @@
-"""What all rows of a table share: the scale, the hadron, the polarisation and the scheme."""
+"""The conditions of a table's rows: their scales, and their one hadron, polarisation and scheme."""
 
 import math
 import re
@@ -9,10 +9,9 @@ from bayes_pdf.errors import InputError
 from bayes_pdf.io.columns import Column, Role
 from bayes_pdf.io.notation import parse_number
 from bayes_pdf.io.records import Record, located
+from bayes_pdf.physics.measurements import SAME_SCALE
 
-_SAME_SCALE = 1e-4  # lets 1.4142 GeV stand for 2 GeV²
 _UNIT = re.compile(r"(?P<prefix>[gm])ev(?P<squared>[ ^*{]*2\}?)?$")
-_NO_EVOLUTION = "Evolution between scales is not available"
 
 
 def shared_choice[T](
@@ -48,12 +47,10 @@ def scheme_named(name: str) -> str:
     return "MS-bar"
 
 
-def shared_scale(
+def row_scales(
     name: str, records: Sequence[Record], argument: float | None, notes: list[str]
-) -> float:
-    """The scale of every row, in GeV."""
-    if argument is not None and not 0 < argument < math.inf:
-        raise InputError(f"The scale must be a positive number of GeV, not {argument}.")
+) -> list[float]:
+    """In GeV. The argument only stands in for a missing column."""
     if not records[0].all(Role.SCALE):
         if argument is None:
             raise InputError(
@@ -61,23 +58,15 @@ def shared_scale(
                 " Add one, in GeV, or pass --scale."
             )
         notes.append(f"The table states no scale; its rows are taken to be at {argument:g} GeV.")
-        return float(argument)
+        return [float(argument)] * len(records)
 
     scales: list[float] = []
     for record in records:
         with located(record.origin):
             scales.append(_in_gev(*record.all(Role.SCALE)[0], notes))
-            if not math.isclose(scales[-1], scales[0], rel_tol=_SAME_SCALE):
-                raise InputError(
-                    f"the scale is {scales[-1]:g} GeV, but {records[0].origin} is at"
-                    f" {scales[0]:g} GeV. {_NO_EVOLUTION}, so all rows must share one."
-                )
-    if argument is not None and not math.isclose(argument, scales[0], rel_tol=_SAME_SCALE):
-        raise InputError(
-            f"{name}: the table is at {scales[0]:g} GeV, but {argument:g} GeV was asked for."
-            f" {_NO_EVOLUTION}; leave out --scale."
-        )
-    return scales[0]
+    if argument and not all(math.isclose(argument, own, rel_tol=SAME_SCALE) for own in scales):
+        notes.append(f"{name} states its own scale, so its rows are not taken at {argument:g} GeV.")
+    return scales
 
 
 def _in_gev(column: Column, text: str, notes: list[str]) -> float:

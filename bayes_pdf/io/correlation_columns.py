@@ -9,35 +9,35 @@ from bayes_pdf.io.columns import Role
 from bayes_pdf.io.covariance import to_correlation
 from bayes_pdf.io.notation import parse_number
 from bayes_pdf.io.records import Record, located
-from bayes_pdf.io.table_writer import moment_key
+from bayes_pdf.io.row_syntax import plain_key, row_key
 from bayes_pdf.physics.grid import Floats
-from bayes_pdf.physics.observables import Moment
+from bayes_pdf.physics.observables import Observable, Ratio
 
 
 def table_correlation(
-    records: Sequence[Record], moments: Sequence[Moment], notes: list[str]
+    records: Sequence[Record], observables: Sequence[Observable | Ratio], notes: list[str]
 ) -> Floats | None:
     """The correlations of the rows that are present, in their present order."""
-    keys = [_plain(column.key) for column, _ in records[0].all(Role.CORRELATION)]
+    keys = [plain_key(column.key) for column, _ in records[0].all(Role.CORRELATION)]
     if not keys:
         return None
 
     row_of_column: dict[int, int] = {}
-    for row, (record, moment) in enumerate(zip(records, moments, strict=True)):
+    for row, (record, observable) in enumerate(zip(records, observables, strict=True)):
         if not any(text for _, text in record.all(Role.CORRELATION)):
             notes.append(
                 f"{record.origin}: its correlations are blank, so it counts as independent."
             )
             continue
         identifier = record.text(Role.ID)
-        key = identifier if _plain(identifier) in keys else moment_key(moment)
+        key = identifier if plain_key(identifier) in keys else row_key(observable)
         with located(record.origin):
-            if keys.count(_plain(key)) != 1:
+            if keys.count(plain_key(key)) != 1:
                 raise InputError(
                     f"the row has correlations, so exactly one column must be corr({key}) or name"
                     " its id. For an independent row, leave them blank."
                 )
-            first = row_of_column.setdefault(keys.index(_plain(key)), row)
+            first = row_of_column.setdefault(keys.index(plain_key(key)), row)
             if first != row:
                 raise InputError(
                     f"corr({key}) refers both to this row and to {records[first].origin}."
@@ -60,7 +60,3 @@ def table_correlation(
                     " Was its flavor or power changed?"
                 )
     return to_correlation(matrix, [record.origin for record in records])
-
-
-def _plain(key: str) -> str:
-    return "".join(key.lower().replace("−", "-").split())

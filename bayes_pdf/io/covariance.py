@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 from bayes_pdf.errors import InputError
 from bayes_pdf.io.notation import Uncertainty, parse_number
 from bayes_pdf.io.records import located
-from bayes_pdf.io.text_files import COMMENT, read_bytes, read_lines
+from bayes_pdf.io.text_files import COMMENT, Lines, read_bytes, read_lines
 from bayes_pdf.physics.grid import Floats
+
+MATRIX_NAME = re.compile(r"(?:cov(?:ariance)?|corr(?:elations?)?)(?:[ _]?mat(?:rix)?)?", re.I)
 
 _ERROR_TOLERANCE = 0.03
 _SINGLE_PRECISION = 1e-6
@@ -27,9 +29,10 @@ def apply_covariance(
     stated: Sequence[Uncertainty] | None,
     origins: Sequence[str],
     notes: list[str],
+    name: str = "covariance",
 ) -> tuple[Floats, Floats]:
     """The rows' errors and correlation matrix. ``stated`` are the table's errors, if it has any."""
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "covariance"
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else name
     matrix = _load(source, name, len(origins))
     with located(name):
         variances = np.diag(matrix)
@@ -124,7 +127,11 @@ def _load(source: str | os.PathLike[str] | ArrayLike, name: str, count: int) -> 
     numbers: object = source
     if isinstance(source, str | os.PathLike):
         is_npy = Path(name).suffix.lower() == ".npy"
-        numbers = parse_npy(read_bytes(name), name) if is_npy else _read_text(name, count)
+        numbers = (
+            parse_npy(read_bytes(name), name)
+            if is_npy
+            else parse_matrix(name, read_lines(name), count)
+        )
     try:
         matrix = np.atleast_2d(np.asarray(numbers).astype(float, casting="same_kind"))
     except (TypeError, ValueError):
@@ -147,8 +154,8 @@ def parse_npy(content: bytes, name: str) -> Floats:
         raise InputError(f"{name}: not a .npy file of plain numbers: {error}") from error
 
 
-def _read_text(name: str, count: int) -> list[list[float]]:
-    lines = [(number, line) for number, line in read_lines(name) if not COMMENT.match(line)]
+def parse_matrix(name: str, lines: Lines, count: int) -> list[list[float]]:
+    lines = [(number, line) for number, line in lines if not COMMENT.match(line)]
     rows: list[list[float]] = []
     for number, line in lines:
         with located(f"{name}, row {number}"):

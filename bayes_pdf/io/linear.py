@@ -1,6 +1,5 @@
 """Read linear data: a folder of arrays, or one .npz file of them."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +15,7 @@ from bayes_pdf.io.records import located
 from bayes_pdf.io.text_files import read_lines
 from bayes_pdf.physics.hadrons import PROTON, hadron_named
 from bayes_pdf.physics.linear import LinearArrays, checked_arrays, linear_data
-from bayes_pdf.physics.measurements import SAME_SCALE, Measurements
+from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.physics.observables import parse_curve
 
 INFO = "info.txt"
@@ -47,17 +46,14 @@ def read_linear_data(
     scale: float | None = None,
     hadron: str | None = None,
 ) -> Measurements:
-    """The arguments stand in for what the data do not state, and must agree with what they do."""
+    """The arguments stand in for what the data do not state. Only the scale may differ from it."""
     name, loaders = os.fspath(path), named_arrays(Path(path))
     arrays = _arrays(name, loaders)
     stated = _stated(Path(path), loaders)
     with located(name):
         own_hadron = hadron_named(stated["hadron"]) if "hadron" in stated else None
         target = _agreed("hadron", own_hadron, hadron_named(hadron) if hadron else None) or PROTON
-        own_scale = _in_gev(stated["scale"]) if "scale" in stated else None
-        if own_scale and scale and math.isclose(own_scale, scale, rel_tol=SAME_SCALE):
-            scale = own_scale
-        scale = _agreed("scale", own_scale, scale)
+        scale = _in_gev(stated["scale"]) if "scale" in stated else scale
         own, given = _listed(stated.get("flavor")), _listed(flavor)
         if (
             own

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 
 from bayes_pdf.errors import InputError
 from bayes_pdf.io.cells import Sheet
-from bayes_pdf.io.columns import FREE_TEXT, REQUIRED, Column, Role, role_of
+from bayes_pdf.io.columns import FREE_TEXT, Column, Role, role_of
 
 MAX_CELL_LENGTH = 200
 _REPEATABLE = (Role.ERROR, Role.LABEL, Role.CORRELATION, Role.BOOKKEEPING, Role.UNKNOWN)
-_OMISSIBLE = (*FREE_TEXT, Role.CORRELATION, Role.HADRON, Role.POLARIZATION)
-# Cells that could change what a row means: a number, a unit, a hadron or a polarisation.
+_OMISSIBLE = (*FREE_TEXT, Role.CORRELATION, Role.HADRON, Role.POLARIZATION, Role.CONNECTED)
+# Cells that could change what a row means: a number, a unit, a hadron, a polarisation or a part.
 _MEANINGFUL = re.compile(
     r"[\s(\[±+/−<~-]*\.?\d.*|%|percent|[gm]ev.{0,2}"
-    r"|pion|kaon|neutron|helicity|transversity|polari[sz]ed",
+    r"|pion|kaon|neutron|helicity|transversity|polari[sz]ed"
+    r"|(?:dis)?conn(?:ected)?\b.{0,6}|re|im|real|imag(?:inary)?",
     re.IGNORECASE,
 )
 
@@ -44,14 +45,14 @@ def located(origin: str) -> Iterator[None]:
         raise InputError(f"{origin}: {error}") from None
 
 
-def read_records(sheet: Sheet, notes: list[str]) -> list[Record]:
+def read_records(sheet: Sheet, notes: list[str], *, needs_values: bool = True) -> list[Record]:
     with located(sheet.name):
-        columns = _columns(sheet.header)
+        columns = _columns(sheet.header, needs_values)
         if not sheet.rows:
             raise InputError("the table has a header but no measurements.")
     records = []
     for number, cells in sheet.rows:
-        with located(origin := f"{sheet.name}, row {number}"):
+        with located(origin := f"{sheet.name}, {sheet.unit} {number}"):
             records.append(Record(origin, _by_role(columns, cells)))
     unused = {
         column.name or f"{column.index + 1} (unnamed)": None
@@ -64,7 +65,7 @@ def read_records(sheet: Sheet, notes: list[str]) -> list[Record]:
     return records
 
 
-def _columns(header: Sequence[str]) -> list[Column]:
+def _columns(header: Sequence[str], needs_values: bool) -> list[Column]:
     columns = [Column(_bare(name), index, role_of(name)) for index, name in enumerate(header)]
     if not columns[0].name:  # the row numbers that pandas and R write
         columns[0] = replace(columns[0], role=Role.BOOKKEEPING)
@@ -72,12 +73,22 @@ def _columns(header: Sequence[str]) -> list[Column]:
     if Role.VALUE not in roles and roles.count(Role.POWER) == 2:
         columns = [replace(c, role=Role.VALUE) if "moment" in c.words else c for c in columns]
 
+    for column in columns:
+        if column.role is Role.UNKNOWN and "connected" in column.words:
+            raise InputError(
+                f"the column {column.name!r} is not understood. Call it connected, with yes for"
+                " the rows that leave out disconnected diagrams."
+            )
+    required = {Role.FLAVOR, Role.PART if Role.NU in roles else Role.POWER}
+    if needs_values:
+        required.add(Role.VALUE)
     for role in Role:
         names = [repr(column.name) for column in columns if column.role is role]
-        if role in REQUIRED and not names:
+        if role in required and not names:
             raise InputError(
                 f"there is no {role} column. The header has {', '.join(map(repr, header[:12]))};"
-                " expected flavor, power, value, error and scale."
+                f" expected flavor, {'nu, part (re or im)' if Role.NU in roles else 'power'},"
+                " value, error and scale."
             )
         if role not in _REPEATABLE and len(names) > 1:
             raise InputError(f"the columns {' and '.join(names)} each give the {role}; keep one.")
@@ -105,7 +116,8 @@ def _by_role(
             raise InputError(
                 f"the unknown column {column.name or column.index + 1!r} holds {text[:40]!r}, which"
                 " may matter. Name it error, stat or sys if it is an absolute one-sigma error,"
-                " hadron or polarization if it is that, or note to keep it as a label."
+                " hadron, polarization, part or connected if it is that, or note to keep it as a"
+                " label."
             )
         if column.role not in FREE_TEXT and len(text) > MAX_CELL_LENGTH:
             raise InputError(f"the {column.role} is longer than {MAX_CELL_LENGTH} characters.")

@@ -5,12 +5,11 @@ import os
 import re
 from pathlib import Path
 
-from bayes_pdf.errors import InputError
-from bayes_pdf.physics.measurements import Measurements, Row
-from bayes_pdf.physics.observables import Moment
+from bayes_pdf.io.records import located
+from bayes_pdf.io.row_syntax import row_key, spell
+from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.runtime.files import atomic_path
 
-_COLUMNS = ("flavor", "power", "value", "error", "scale", "hadron", "polarization", "source")
 # What a spreadsheet would take for a formula, a number or a date, or would strip a quote from.
 _NOT_PLAIN_TEXT = re.compile(r"[=+\-@']|[\d.,/: eE%+-]+$")
 
@@ -19,17 +18,26 @@ def write_data(data: Measurements, path: str | os.PathLike[str]) -> None:
     """Write one row a measurement, with its correlations in columns such as ``corr(u+ 1)``.
 
     Each of those columns names the row that it refers to, so rows can be deleted or reordered.
-    Where one moment is measured twice, an ``id`` column supplies the names.
+    Where one quantity is measured twice, an ``id`` column supplies the names. A connected-only row
+    is written as the combination that it measures. Linear data cannot be written.
     """
-    moments = [_moment_of(row) for row in data.rows]
-    header = list(_COLUMNS)
-    shared = [float(data.scale), data.hadron.name, data.polarization]
+    spelled = []
+    for number, row in enumerate(data.rows, 1):
+        with located(row.origin or f"row {number}"):
+            spelled.append(spell(row.observable))
+    names = [name for name in ("power", "nu", "part") if any(name in cells for cells in spelled)]
+    header = ["flavor", *names, "value", "error", "scale", "hadron", "polarization", "source"]
     records: list[list[object]] = [
-        [_text(m.flavor), m.power, float(row.value), float(row.error), *shared, _text(row.label)]
-        for m, row in zip(moments, data.rows, strict=True)
+        [
+            _text(cells["flavor"]),
+            *(cells.get(name, "") for name in names),
+            *map(float, (row.value, row.error, scale)),
+            *(data.hadron.name, data.polarization, _text(row.label)),
+        ]
+        for cells, row, scale in zip(spelled, data.rows, data.scales, strict=True)
     ]
     if data.correlation is not None:
-        keys = [moment_key(moment) for moment in moments]
+        keys = [row_key(row.observable) for row in data.rows]
         if len(set(keys)) < len(keys):
             keys = [f"r{number}" for number in range(1, len(keys) + 1)]
             header.append("id")
@@ -42,17 +50,6 @@ def write_data(data: Measurements, path: str | os.PathLike[str]) -> None:
         scratch.open("w", encoding="utf-8", newline="") as file,
     ):
         csv.writer(file, lineterminator="\n").writerows([header, *records])
-
-
-def moment_key(moment: Moment) -> str:
-    """How a correlation column names the row that measures this moment."""
-    return f"{moment.flavor} {moment.power}"
-
-
-def _moment_of(row: Row) -> Moment:
-    if not isinstance(row.observable, Moment):
-        raise InputError(f"A table holds only moments, and {row.observable} is not one.")
-    return row.observable
 
 
 def _text(cell: str) -> str:

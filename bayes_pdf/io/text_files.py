@@ -13,7 +13,18 @@ MAX_LINES = 100_000
 HASH_COMMENT = r"#(?!(?i:N/A|NV\b|[A-Z/0]+[!?])|#+(?:[,;]|$))"
 COMMENT = re.compile(rf"""[\s"',;|]*(?:#+\s|#+$|{HASH_COMMENT}|%|//)""")
 _BLANK_OR_RULE = re.compile(r"""[\s"',;|:=+_*-]*|```\w*\s*""")
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".numbers", ".json", ".yaml", ".yml", ".npz", ".h5"}
+WORKBOOKS, HDF5 = (".xlsx", ".xlsm"), (".h5", ".hdf5", ".hdf")
+DOCUMENTS = (".json", ".yaml", ".yml")
+_OTHER_FORMATS = {*WORKBOOKS, *HDF5, *DOCUMENTS, ".xls", ".ods", ".numbers", ".npy", ".npz"}
+_WITH_PART = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, WORKBOOKS + HDF5))})):(.+)", re.I)
+
+type Lines = list[tuple[int, str]]
+
+
+def split_part(path: str | os.PathLike[str]) -> tuple[Path, str]:
+    """The file, and the sheet or dataset named after it, as in ``book.xlsx:pion``."""
+    named = _WITH_PART.fullmatch(os.fspath(path))
+    return (Path(named[1]), named[2]) if named else (Path(path), "")
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -29,22 +40,29 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
     return content
 
 
-def read_lines(path: str | os.PathLike[str]) -> list[tuple[int, str]]:
-    """Each line that is neither empty nor a drawn rule, with its number as an editor shows it."""
+def read_text(path: str | os.PathLike[str]) -> str:
     content = read_bytes(path)
-    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
-        raise InputError(f"{path}: {suffix} files cannot be read. Save the table as CSV (UTF-8).")
-    not_text = InputError(f"{path}: the file is not UTF-8 text. Save it as CSV in UTF-8.")
+    not_text = InputError(f"{path}: the file is not UTF-8 text. Save it in UTF-8.")
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise not_text from None
     if "\0" in text:
         raise not_text
-    lines = re.split(r"\r\n?|\n", text, maxsplit=MAX_LINES)
+    return text
+
+
+def read_lines(path: str | os.PathLike[str]) -> Lines:
+    """Each line that is neither empty nor a drawn rule, with its number as an editor shows it."""
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        raise InputError(f"{path}: a {suffix} file cannot be read here. Save it as CSV (UTF-8).")
+    lines = re.split(r"\r\n?|\n", read_text(path), maxsplit=MAX_LINES)
     if len(lines) > MAX_LINES:
         raise InputError(f"{path}: the file is longer than the limit of {MAX_LINES} lines.")
-    kept = [(n, line) for n, line in enumerate(lines, 1) if not _BLANK_OR_RULE.fullmatch(line)]
-    if not kept:
+    if not (kept := filled_lines(lines)):
         raise InputError(f"{path}: the file is empty.")
     return kept
+
+
+def filled_lines(lines: list[str]) -> Lines:
+    return [(n, line) for n, line in enumerate(lines, 1) if not _BLANK_OR_RULE.fullmatch(line)]

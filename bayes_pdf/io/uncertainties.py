@@ -35,6 +35,22 @@ def row_error(
     return _quadrature(parts)
 
 
+def statistical_part(record: Record, printed: Sequence[Uncertainty]) -> Uncertainty | None:
+    """The error that a row offers as statistical: stat, its first bracket, or a plain error."""
+    columns, _ = _column_errors(record)
+    named = [error for name, error in columns if "stat" in name and "sys" not in name]
+    plain = [error for name, error in columns if "sys" not in name and not _TOTAL.search(name)]
+    return next(iter([*named, *printed, *plain]), None)
+
+
+def states_total(record: Record) -> bool:
+    return any(_is_total(name) for name, _ in _column_errors(record)[0])
+
+
+def _is_total(name: str) -> bool:
+    return bool(_TOTAL.search(name)) and "sys" not in name
+
+
 def _quadrature(parts: Sequence[Uncertainty]) -> Uncertainty:
     size = math.hypot(*(part.size for part in parts))
     # A part that is zero stands for "none", not for a number rounded to no digits.
@@ -78,7 +94,7 @@ def _without_double_counting(
         summed = _quadrature(others)
         excess = total.size - summed.size
         slack = min(total.rounding + summed.rounding, 0.1 * total.size) + 1e-9 * total.size
-        called_total = bool(_TOTAL.search(name)) and "sys" not in name
+        called_total = _is_total(name)
         if called_total and excess < -slack:
             raise InputError(
                 f"the {name}, {total.size:g}, is below the {summed.size:g} of its parts."
