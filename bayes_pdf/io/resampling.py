@@ -54,7 +54,7 @@ class Resampling:
         basis = f"{count} {self.kind} samples"
         with located(name):
             widening = student_widening(count, rows, "samples")
-            for row in np.flatnonzero(np.ptp(samples, axis=0) == 0):
+            for row in np.flatnonzero(np.ptp(samples, axis=0) == 0).tolist():
                 raise InputError(f"every sample of {keys[row]} is the same, so it has no error.")
             covariance = np.atleast_2d(np.cov(samples, rowvar=False))
             if self.kind == "jackknife":

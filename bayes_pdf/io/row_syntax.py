@@ -1,6 +1,7 @@
 """What a row measures, from its cells and back: a moment, an Ioffe-time point or a ratio."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 from bayes_pdf.errors import InputError
@@ -97,7 +98,7 @@ def _power(column: Column, text: str) -> int:
     return int(number)
 
 
-def _ioffe_time(record: Record, notes: list[str]) -> partial[Observable]:
+def _ioffe_time(record: Record, notes: list[str]) -> Callable[..., Observable]:
     if record.text(Role.POWER) or record.text(Role.DENOMINATOR_POWER):
         raise InputError("the row has both a power and an Ioffe time; leave one blank.")
     try:

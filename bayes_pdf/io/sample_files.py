@@ -18,6 +18,7 @@ from bayes_pdf.io.text_files import COMMENT, HDF5, read_bytes, read_lines, split
 from bayes_pdf.physics.grid import Floats
 
 MAX_NUMBERS = 4_000_000
+_OUTLIER = 20  # standard deviations of the bulk
 
 
 def load_samples(source: Any, name: str, keys: Sequence[str], notes: list[str]) -> Floats:
@@ -36,12 +37,20 @@ def load_samples(source: Any, name: str, keys: Sequence[str], notes: list[str]) 
             names, source = [str(column) for column in source.columns], np.asarray(source)
         elif isinstance(source := as_columns(source), Mapping):
             names, source = keys, _by_name(source, keys)
-        samples = _real(source)
+        if not (samples := _real(source)).size:
+            raise InputError("it holds no samples.")
         if samples.ndim == 1:
             samples = samples[:, None]
         samples = _arranged(samples, name, names, keys, notes)
-        for sample, row in np.argwhere(~np.isfinite(samples))[:1]:
+        for sample, row in np.argwhere(~np.isfinite(samples))[:1].tolist():
             raise InputError(f"sample {sample + 1} of {keys[row]} is not a finite number.")
+    distances = abs(samples - np.median(samples, axis=0))
+    typical = np.quantile(distances, 0.68, axis=0)
+    for sample, row in np.argwhere(distances > _OUTLIER * typical)[:1].tolist():
+        notes.append(
+            f"Sample {sample + 1} of {keys[row]} in {name} lies far from the rest."
+            " Check that it is a sample."
+        )
     return samples
 
 
@@ -120,7 +129,7 @@ def _read_text(name: str, keys: Sequence[str]) -> tuple[list[str], list[list[flo
     rows: list[list[float]] = []
     for number, line in read_lines(name):
         comment = COMMENT.match(line)
-        if not rows and (comment or re.search(r"[a-z]{4}|(?<![\w.])(?!nan|inf)[a-z]", line, re.I)):
+        if not rows and (comment or _is_heading(line)):
             # Of the titles and comments above the numbers, one may name the columns.
             text = line[comment.end() if comment else 0 :]
             cells = re.split(r"[,;|\t]", text) if re.search(r"[,;|\t]", text) else text.split()
@@ -138,6 +147,14 @@ def _read_text(name: str, keys: Sequence[str]) -> tuple[list[str], list[list[flo
     if not rows:
         raise InputError(f"{name}: it holds no samples.")
     return names, rows
+
+
+def _is_heading(line: str) -> bool:
+    """Words, or the column numbers that pandas writes where it has no names."""
+    digits = re.findall(r"""[^\s,;|"']+""", line)
+    is_numbered = any(digits == [str(start + i) for i in range(len(digits))] for start in (0, 1))
+    words = re.search(r"[a-z]{4}|(?<![\w.])(?!nan|inf)[a-z]", line.partition("#")[0], re.I)
+    return is_numbered or bool(words)
 
 
 def _width(line: str) -> int:

@@ -149,9 +149,8 @@ def _text(cell: Any, key: str, role: Role) -> str:
     if _is_list(cell) and role in FREE_TEXT and len(cell) <= MAX_ROWS:
         if all(isinstance(part, _PLAIN) for part in cell):
             return ", ".join(map(str, cell))
-    elif getattr(cell, "shape", None) == () and not isinstance(cell, np.generic):
-        if np.asarray(cell).dtype.kind in "fiu":
-            return str(np.asarray(cell))
+    elif getattr(cell, "shape", None) == () and np.asarray(cell).dtype.kind in "fiu":
+        return str(np.asarray(cell))
     hint = " Name several errors, as in stat and sys, or err+ and err-." * (role is Role.ERROR)
     raise InputError(f"{key!r} holds a {type(cell).__name__}, not one number or text.{hint}")
 
@@ -165,7 +164,9 @@ def _is_list(value: Any) -> bool:
 def _holds_entries(value: Any) -> bool:
     if not isinstance(value, list | tuple) or not value or not isinstance(value[0], Mapping):
         return False
-    return bool({Role.FLAVOR, Role.POWER, Role.NU, Role.VALUE} & set(map(role_of, map(str, value[0]))))
+    return bool(
+        {Role.FLAVOR, Role.POWER, Role.NU, Role.VALUE} & set(map(role_of, map(str, value[0])))
+    )
 
 
 def _within(count: int, limit: int, what: str) -> None:

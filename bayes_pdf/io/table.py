@@ -84,7 +84,9 @@ def read_data(
     if flavor is not None and not any(linear):
         raise InputError("--flavor belongs to linear data. A table has a flavor column.")
     if sum(sheet.value_covariance is not None for sheet in sheets.values()) > 1:
-        raise InputError("Put all gvar or pyerrors values in one table, to keep their correlations.")
+        raise InputError(
+            "Put all gvar or pyerrors values in one table, to keep their correlations."
+        )
 
     def read(index: int, each: Any) -> Measurements:
         if index in sheets:

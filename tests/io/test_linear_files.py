@@ -58,7 +58,8 @@ def test_flavor_and_scale_are_never_guessed_or_overridden(folder):
         bp.read_data(folder / "m.tab", folder, flavor="u+")
     (folder / "info.txt").write_text("# T3\nFlavour: u+ - d+\nscale = 1.65 GeV\n")
     assert len(bp.read_data(folder / "m.tab", folder, flavor="u+-d+", scale=1.65)) == 3
-    for conflict in ({"flavor": "u+"}, {"scale": 2}):
+    assert bp.read_data(folder, scale=2).scale == 1.65
+    for conflict in ({"flavor": "u+"}, {"flavor": "u+ - d+, g"}):
         with pytest.raises(bp.InputError, match="was asked for"):
             bp.read_data(folder, **conflict)
     with pytest.raises(bp.InputError, match="belongs to linear data"):

@@ -120,8 +120,8 @@ def test_scale_argument_only_fills_a_missing_column(read):
     assert data.scale == 3
     assert "3 GeV" in data.notes[0]
     assert read(CLEAN, scale=2).notes == ()
-    with pytest.raises(InputError, match="Evolution between scales is not available"):
-        read(CLEAN, scale=3)
+    stated = read(CLEAN, scale=3)
+    assert (stated.scales.tolist(), "own scale" in stated.notes[0]) == ([2, 2], True)
     with pytest.raises(InputError, match="row 4: the scale is blank"):
         read(CLEAN + "d,1,0.2,0.1,\n", scale=2)
 
@@ -150,7 +150,6 @@ def test_what_might_be_overlooked_is_noted(read):
         (",3,0.1,0.1,2", "flavor is blank"),
         ("u+,0,2.4,0.1,2", "diverges at small x"),
         ("u,1.5,0.1,0.1,2", "whole number"),
-        ("u,3,0.1,0.1,3", "Evolution between scales is not available"),
         ("u,3,0.1,0.1,-2", "not a positive number"),
         ("u,3,0.1,0.1,2 fm", "not a positive number"),
         ("u,3,0.1,0.1,2.000 MeV", "thousands separator"),
@@ -196,10 +195,10 @@ def test_bad_table_is_refused_with_its_cause(read, text, cause):
 
 def test_file_that_is_no_text_table_is_refused(tmp_path):
     (tmp_path / "wide.csv").write_text(CLEAN, encoding="utf-16")
-    (tmp_path / "book.xlsx").write_bytes(b"PK")
+    (tmp_path / "book.xls").write_bytes(b"PK")
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(MAX_BYTES + 1)
-    causes = {"wide.csv": "UTF-8", "book.xlsx": "as CSV", "huge.csv": "limit", "": "folder"}
+    causes = {"wide.csv": "UTF-8", "book.xls": "as CSV", "huge.csv": "limit", "": "folder"}
     for name, cause in (causes | {"absent.csv": "No such file"}).items():
         with pytest.raises(InputError, match=cause):
             read_data(tmp_path / name)
