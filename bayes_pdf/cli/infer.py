@@ -68,6 +68,7 @@ def infer(
         prior,
         options=_data.named_settings(option),
         method=method.lower(),
+        scale=None if scale == measurements.scale else scale,
         seed=seed,
         chains=chains,
         draws=draws,

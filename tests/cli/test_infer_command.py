@@ -51,6 +51,20 @@ def test_a_failure_leaves_the_earlier_output_alone(command, tmp_path, rows, caus
     assert {path.name for path in tmp_path.iterdir()} == {"bad.csv", "post.nc"}
 
 
+def test_samples_and_the_scale_reach_the_fit(command, tmp_path, monkeypatch):
+    def report(data, prior, *, scale, **settings):
+        raise bp.InputError(f"{data.errors[0]:.2f} at {data.scale:g}, wanted at {scale:g}")
+
+    monkeypatch.setattr(bp, "infer", report)
+    (tmp_path / "rows.csv").write_text("flavor,power,scale\nu,1,2\n")
+    np.savetxt(tmp_path / "s.txt", [0.2, 0.4] * 3)
+    start = "infer", tmp_path / "rows.csv", "--out", tmp_path / "post.nc", "--scale", 10
+    assert "0.29 at 2, wanted at 10" in command(*start, "--jackknife", tmp_path / "s.txt")[1]
+    bootstrap = "--bootstrap", tmp_path / "s.txt", "--configurations", 4
+    assert "0.28 at 2, wanted at 10" in command(*start, *bootstrap)[1]
+    assert "overwritten" in command("infer", "t.xlsx:pion", "--out", "t.xlsx")[1]
+
+
 def test_an_input_is_never_overwritten(command, tmp_path):
     path = tmp_path / "moments.csv"
     path.write_text("precious")

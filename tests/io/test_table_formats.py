@@ -141,6 +141,11 @@ def test_document_gives_the_clean_result(name):
     assert_clean(read_data(document(name, DOCUMENTS[name])))
 
 
+def test_card_of_fk_tables_goes_to_its_own_reader():
+    with pytest.raises(InputError, match=r"fk_tables.*uncertainties"):
+        read_data(document("card.yaml", "fk_tables:\n  - {table: a, data: b}"))
+
+
 def test_document_may_hold_its_covariance():
     name = document("t.json", json.dumps({"scale": 2, "data": ENTRIES, "covariance": COVARIANCE}))
     assert_clean(read_data(name), correlation=0.5)
