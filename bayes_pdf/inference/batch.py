@@ -1,0 +1,158 @@
+"""Many fits of the same rows to new values, through the programs that the first one compiled."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayes_pdf.errors import FitError, InputError
+from bayes_pdf.inference.chains import Chains
+from bayes_pdf.inference.completion import Draws, posterior_draws
+from bayes_pdf.inference.ensembles import ENSEMBLES
+from bayes_pdf.inference.model import prior_for
+from bayes_pdf.inference.nuts import DIVERGENCE_LIMIT
+from bayes_pdf.inference.posterior import SAMPLERS
+from bayes_pdf.inference.problem import Problem
+from bayes_pdf.inference.run import infer
+from bayes_pdf.inference.tension import TENSION_LIMIT, tension_of
+from bayes_pdf.inference.whitening import Whitening, find_mode, laplace
+from bayes_pdf.physics.grid import Floats
+from bayes_pdf.physics.measurements import Measurements
+from bayes_pdf.physics.noise import Noise, conservative_noise
+from bayes_pdf.priors.base import Prior
+from bayes_pdf.replicas.diagnostics import rhat_and_ess
+from bayes_pdf.replicas.tree import stored
+
+# One fit among hundreds needs less precision than a band that is published alone.
+SHORT_RHAT_LIMIT = 1.03
+SHORT_LEAST_ESS = 200
+
+_CHAINS = 2
+_FULL_CHAINS, _FULL_DRAWS = 4, 1000
+_JUDGED_POINTS = slice(None, None, 4)  # neighbouring points of a curve move together
+
+
+class Refit(NamedTuple):
+    flavors: tuple[str, ...]
+    xf: Floats
+    """[draw, flavor, x], with the draws in the order of their chains."""
+    ess: float
+    """The least bulk ESS over the curves. The number of draws, where they are independent."""
+    retried: bool = False
+    """Whether a short run missed its checks, so that the sampler of ``infer`` took over."""
+
+
+@dataclass(frozen=True, eq=False)
+class PosteriorRefits:
+    """Threads may share this."""
+
+    problem: Problem
+    data: Measurements
+    noise: Noise
+    method: str
+    draws: int
+
+    def __call__(self, values: Floats, generator: np.random.Generator) -> Refit:
+        rows = np.arange(len(values))
+        problem = self.problem.with_rows(_with_values(self.data, values), self.noise, rows)
+        mode = find_mode(problem)
+        if not tension_of(problem, mode.misfit, len(values)) < TENSION_LIMIT:
+            raise FitError("No curve of the prior fits the data.")
+        retried = False
+        if not len(mode.position):
+            draws = posterior_draws(problem, np.zeros((1, self.draws, 0)), generator)
+            found: tuple[Draws, float] | None = draws, self.draws
+        else:
+            whitening, is_nuts = laplace(problem, mode), self.method == "nuts"
+            found = self._short_run(problem, whitening, generator) if is_nuts else None
+            retried = is_nuts and not found
+        if not found:
+            sampled = SAMPLERS[self.method].run(
+                problem, whitening, _FULL_CHAINS, _FULL_DRAWS, generator, _quiet
+            )
+            found = sampled.draws, sampled.diagnostics["ess"]
+        draws, ess = found
+        if draws.exact.mean() < 0.99:
+            raise FitError("The data push the curves below zero.")
+        return Refit(problem.all_flavors, np.concatenate(draws.xf), ess, retried)
+
+    def _short_run(
+        self, problem: Problem, whitening: Whitening, generator: np.random.Generator
+    ) -> tuple[Draws, float] | None:
+        """The first attempt of ``run_nuts``, with fewer chains. None if it misses its checks."""
+        chains = Chains(problem, whitening, _CHAINS, generator)
+        chains.warm_up((50, 100), 0.87)
+        records = chains.sample(-(-self.draws // _CHAINS), 1, _quiet, "")
+        if records["divergences"].mean() > DIVERGENCE_LIMIT:
+            return None
+        draws = posterior_draws(problem, chains.whitening.position(records["white"]), generator)
+        rhat, ess = rhat_and_ess(draws.xf[..., _JUDGED_POINTS].reshape(*draws.exact.shape, -1))
+        if np.isnan(rhat).all() or not np.isfinite(draws.xf).all():
+            return None
+        if np.nanmax(rhat) < SHORT_RHAT_LIMIT and np.nanmin(ess) > SHORT_LEAST_ESS:
+            return draws, float(np.nanmin(ess))
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleRefits:
+    """Each fit is one call of ``infer``, which keeps every core busy by itself."""
+
+    name: str
+    data: Measurements
+    options: Mapping[str, Any]
+    correlation_floor: float
+
+    def __call__(self, values: Floats, generator: np.random.Generator) -> Refit:
+        result = infer(
+            _with_values(self.data, values),
+            self.name,
+            seed=int(generator.integers(2**63)),
+            correlation_floor=self.correlation_floor,
+            options=self.options,
+            progress=False,
+        )
+        xf = np.concatenate(stored(result, "posterior/xf"))
+        return Refit(tuple(map(str, stored(result, "posterior/flavor"))), xf, len(xf))
+
+
+type Refits = PosteriorRefits | EnsembleRefits
+
+
+def refits_of(
+    data: Measurements,
+    prior: str | PathLike[str] | Prior,
+    *,
+    method: str,
+    draws: int,
+    correlation_floor: float,
+    options: Mapping[str, Any],
+) -> Refits:
+    """A function from new values of the rows, and a generator, to the fit.
+
+    It raises ``FitError`` or ``ConvergenceError`` as ``infer`` does, but looks for no row to blame.
+    """
+    if method not in SAMPLERS:
+        raise InputError(f"unknown method {method!r}; choose from {', '.join(SAMPLERS)}.")
+    if isinstance(prior, str) and prior.lower() in ENSEMBLES:
+        if method != "nuts":
+            raise InputError(f"{prior} is trained, not sampled, so it cannot use {method}.")
+        return EnsembleRefits(prior, data, options, correlation_floor)
+    noise = conservative_noise(data, correlation_floor)
+    problem = Problem.create(prior_for(data, prior, options), data, noise)
+    return PosteriorRefits(problem, data, noise, method, draws)
+
+
+def _with_values(data: Measurements, values: Floats) -> Measurements:
+    """A copy keeps the rows' cached weights, which evolution makes slow to build."""
+    changed = copy(data)
+    rows = zip(data.rows, values, strict=True)
+    object.__setattr__(changed, "rows", tuple(replace(r, value=float(v)) for r, v in rows))
+    return changed
+
+
+def _quiet(stage: str) -> None:
+    pass
