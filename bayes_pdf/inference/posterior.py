@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bayes_pdf.errors import ConvergenceError
 from bayes_pdf.inference.completion import Draws, compile_completion, posterior_draws, prior_draws
 from bayes_pdf.inference.convergence import Sampled
 from bayes_pdf.inference.evidence import log_evidence
@@ -94,8 +96,11 @@ def _with_evidence_and_split(
     fit: Fit, problem: Problem, noise: Noise, draws: Draws, generator: np.random.Generator
 ) -> Fit:
     assert draws.positions is not None and draws.scatter is not None
-    evidence = log_evidence(problem, noise, draws.positions, generator)
-    found = {"log_evidence": evidence.log, "log_evidence_error": evidence.error}
+    found = {}
+    # A band does not depend on the evidence, so it is not lost with it.
+    with suppress(ConvergenceError):
+        evidence = log_evidence(problem, noise, draws.positions, generator)
+        found = {"log_evidence": evidence.log, "log_evidence_error": evidence.error}
     return replace(
         fit,
         diagnostics={**fit.diagnostics, **found},

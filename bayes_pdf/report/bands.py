@@ -1,7 +1,5 @@
 """Band plots."""
 
-import re
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -10,26 +8,43 @@ from matplotlib.figure import Figure
 from bayes_pdf.analysis.reach import constrained_ranges, curves_of_interest
 from bayes_pdf.physics.grid import X
 from bayes_pdf.replicas.curves import band, curve
+from bayes_pdf.report.reference import Reference, checked_reference, draw_reference
+from bayes_pdf.report.style import curve_label, method_styles, x_axis
 from bayes_pdf.report.summary import heading
 
-_BLUE, _GREY = "#0072B2", "#6E6E6E"
+_GREY = "#6E6E6E"
 
 
-def plot_band(result: xr.DataTree, flavor: str, ax: Axes, *, log_x: bool = False) -> Axes:
-    """Draw one curve's median, 68% and 95% bands and prior, and where the data constrain it."""
-    lowest = 1e-3 if log_x else 0.0
+def plot_band(
+    result: xr.DataTree,
+    flavor: str,
+    ax: Axes,
+    *,
+    log_x: bool = False,
+    lhapdf: Reference | None = None,
+    color: str | None = None,
+) -> Axes:
+    """Draw one curve's median, 68% and 95% bands and prior, and where the data constrain it.
+
+    The colour is by default the method's own. ``lhapdf`` is a set to draw over the band.
+    """
+    method = result.attrs["prior"].lower()
+    color = color or method_styles([method])[method].color
+    framed_from = x_axis(ax, log_x)
     inner, outer = band(result, flavor), band(result, flavor, level=0.95)
     prior = band(result, flavor, group="prior")
-    ax.plot(X, inner["median"], color=_BLUE, lw=1.5, label="median")
-    for edges, alpha, label in ((inner, 0.4, "68%"), (outer, 0.18, "95%")):
+    ax.plot(X, inner["median"], color=color, lw=1.5, label="median")
+    for edges, alpha, label in ((inner, 0.35, "68%"), (outer, 0.16, "95%")):
         ax.fill_between(
-            X, edges["lower"], edges["upper"], color=_BLUE, alpha=alpha, lw=0, label=label
+            X, edges["lower"], edges["upper"], color=color, alpha=alpha, lw=0, label=label
         )
     ax.plot(X, prior["lower"], color=_GREY, lw=0.9, ls="--", label="prior 68%")
     ax.plot(X, prior["upper"], color=_GREY, lw=0.9, ls="--")
+    if lhapdf is not None:
+        draw_reference(lhapdf, result, flavor, ax)
 
-    ends = np.array([lowest, *np.ravel(constrained_ranges(result, flavor)), 1.0]).reshape(-1, 2)
-    for index, (start, stop) in enumerate(ends):
+    ends = [ax.get_xlim()[0], *np.ravel(constrained_ranges(result, flavor)), 1.0]
+    for index, (start, stop) in enumerate(np.reshape(ends, (-1, 2))):
         label = "" if index else "mostly prior"
         ax.axvspan(
             start,
@@ -42,36 +57,31 @@ def plot_band(result: xr.DataTree, flavor: str, ax: Axes, *, log_x: bool = False
             label=label,
         )
 
-    # A sea grows without bound at small x, and would flatten the rest of the plot.
-    framed = outer.sel(x=slice(lowest or 0.02, None))
+    framed = outer.sel(x=slice(framed_from, None))
     bottom, top = min(0, float(framed["lower"].min())), max(0, float(framed["upper"].max()))
-    name = re.sub(r"([udsc])([+-])", r"\1^{\2}", str(curve(result, flavor).name))
-    mark = {"helicity": r"\Delta ", "transversity": r"\delta "}.get(
-        result.attrs["polarization"], ""
-    )
-    name = re.sub("[udscg]", lambda quark: mark + quark[0], name)
     ax.set(
-        xscale="log" if log_x else "linear",
-        xlim=(lowest, 1),
         ylim=(1.08 * bottom, 1.08 * top or None),
-        xlabel="$x$",
-        ylabel=f"$x\\,({name})$"
-        if " + " in name or " - " in name or name[0] == "-"
-        else f"$x\\,{name}(x)$",
+        ylabel=curve_label(str(curve(result, flavor).name), result.attrs["polarization"]),
     )
     return ax
 
 
-def plot_bands(result: xr.DataTree, *, log_x: bool = False) -> Figure:
+def plot_bands(
+    result: xr.DataTree, *, log_x: bool = False, lhapdf: Reference | None = None
+) -> Figure:
     """One panel for each valence curve and each measured combination."""
+    if lhapdf is not None:
+        conditions = (result.attrs[key] for key in ("hadron", "polarization", "scale"))
+        lhapdf = checked_reference(lhapdf, *conditions)
     flavors = curves_of_interest(result)
     columns = 2 if len(flavors) in (2, 4) else 3
     rows = -(-len(flavors) // columns)
     figure = Figure(figsize=(4.2 * columns, 3.0 * rows + 0.7), dpi=130, layout="constrained")
     for index, flavor in enumerate(flavors):
-        ax = plot_band(result, flavor, figure.add_subplot(rows, columns, index + 1), log_x=log_x)
+        ax = figure.add_subplot(rows, columns, index + 1)
+        plot_band(result, flavor, ax, log_x=log_x, lhapdf=lhapdf)
     figure.legend(
-        *ax.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False
+        *ax.get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False
     )
     figure.suptitle(heading(result), fontsize="medium", parse_math=False)
     return figure

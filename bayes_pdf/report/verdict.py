@@ -1,0 +1,163 @@
+"""What a comparison shows, in plain words."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from bayes_pdf.analysis.comparison.average import AVERAGE
+from bayes_pdf.analysis.comparison.entries import ENSEMBLE
+from bayes_pdf.analysis.comparison.leave_one_out import NOT_DONE
+from bayes_pdf.analysis.comparison.scores import distances
+from bayes_pdf.analysis.comparison.sensitivity import Sensitivity, sensitivity, width_against
+from bayes_pdf.analysis.comparison.tree import method_names, result_of, scores
+from bayes_pdf.report.comparison_tables import comparison_tables
+from bayes_pdf.report.table import plain
+
+_LARGE_SHARE, _LARGE_SHIFT, _LARGE_WIDTH_RATIO = 0.5, 2.0, 1.5
+_DOMINANT_WEIGHT, _NARROW = 0.9, 0.7
+_NOTABLE_TENSION, _NOTABLE_UNPHYSICAL = 3.0, 0.01
+
+
+class Verdict(NamedTuple):
+    headline: str
+    findings: list[str]
+    warnings: list[str]
+
+
+def verdict(comparison: xr.DataTree) -> Verdict:
+    found = sensitivity(scores(comparison))
+    findings = [*_priors(comparison, found), *_evidence(comparison), *_ensembles(comparison)]
+    return Verdict(_headline(comparison, found), findings, list(_warnings(comparison)))
+
+
+def comparison_summary(comparison: xr.DataTree) -> str:
+    """The verdict and the main tables, as text."""
+    headline, findings, warnings = verdict(comparison)
+    tables = comparison_tables(comparison)
+    lines = [*(f"- {finding}" for finding in findings), *(f"Warning: {w}" for w in warnings)]
+    sections = [f"{title(comparison)}\n{headline}", "\n".join(map(plain, lines))]
+    sections += [tables[name].to_text() for name in ("methods", "moments") if name in tables]
+    return "\n\n".join(sections)
+
+
+def title(comparison: xr.DataTree) -> str:
+    run, rows = comparison.attrs, scores(comparison).sizes["row"]
+    return (
+        f"{run['polarization'].capitalize()} {run['hadron']} at {run['scale']:g} GeV"
+        f" ({run['scheme']}), from {rows} measurement{'s' * (rows > 1)}"
+    )
+
+
+def _refusals(comparison: xr.DataTree) -> list[str]:
+    failures = json.loads(comparison.attrs["failures"]).items()
+    return [name for name, reason in failures if reason.startswith("No curve of the prior fits")]
+
+
+def _headline(comparison: xr.DataTree, found: list[Sensitivity]) -> str:
+    if refusing := _refusals(comparison):
+        return f"Check the data before you use any band: {', '.join(refusing)} could not fit them."
+    if not found:
+        return "How much this band owes to its prior has not been tested."
+    if apart := [s.curve for s in found if s.share > _LARGE_SHARE or s.shift > _LARGE_SHIFT]:
+        return f"The priors disagree on {', '.join(apart)}. No one band tells the whole story."
+    if max(s.width_ratio for s in found) > _LARGE_WIDTH_RATIO:
+        return "The priors agree on where the curves lie, but the prior sets the width of the band."
+    return "The priors agree, on the curves and on their errors."
+
+
+def _priors(comparison: xr.DataTree, found: list[Sensitivity]) -> Iterator[str]:
+    if not found:
+        yield "That takes priors of at least two families, which bayes-pdf compare runs."
+        return
+    share, width, shift = (
+        max(found, key=lambda s: getattr(s, key)) for key in ("share", "width_ratio", "shift")
+    )
+    yield (
+        f"From one prior to another, the band changes width by up to {width.width_ratio:.1f} times"
+        f" ({width.curve}), and the mean moves by up to {shift.shift:.1f}σ of the narrower band"
+        f" ({shift.curve}). Those moves make up to {share.share:.0%} of the variance over all"
+        f" priors ({share.curve})."
+    )
+
+
+def _evidence(comparison: xr.DataTree) -> Iterator[str]:
+    scored, answer = scores(comparison), comparison.attrs["answer"]
+    if answer != AVERAGE:
+        yield f"The answer shown is that of {answer}. An average needs each prior's evidence."
+        return
+    scored = scored.dropna("prior", subset=["weight"])
+    names, families, weights = (scored[key].values for key in ("prior", "family", "weight"))
+    shares = {" and ".join(names[families == f]): weights[families == f].sum() for f in families}
+    ranked = sorted(shares.items(), key=lambda item: -item[1])
+    listed = ", ".join(f"{name} {share:.0%}" for name, share in ranked)
+    best = names[weights.argmax()]
+    width = float(width_against(scores(comparison), result_of(comparison)).sel(prior=best))
+    yield (
+        f"The answer averages the priors by their evidence: {listed}. Alone, {best} would give a"
+        f" band {width:.2f} times as wide."
+    )
+    if len(ranked) > 1 and ranked[0][1] > _DOMINANT_WEIGHT:
+        yield (
+            "One family carries the average, so its band is little wider than that family's own."
+            " The evidence favours a narrow prior that predicted these rows; it does not test that"
+            " prior at x that the rows do not reach."
+        )
+
+
+def _ensembles(comparison: xr.DataTree) -> Iterator[str]:
+    scored = scores(comparison)
+    names, families = scored["prior"].values, scored["family"].values
+    if (families == ENSEMBLE).all():
+        yield "An ensemble's band is the spread of trained networks, not a posterior."
+        return
+    widths = width_against(scored, result_of(comparison))
+    leader = max(names[families != ENSEMBLE], key=lambda n: scored["weight"].sel(prior=n).item())
+    for name in names[families == ENSEMBLE]:
+        width = float(widths.sel(prior=name))
+        gap = float(distances(scored).sel(reference=leader, prior=name))
+        yield (
+            f"{name} is not a posterior, and is not averaged. Its band is {width:.2f} times as wide"
+            f" as the answer's, and its mean is {gap:.1f}σ from that of {leader}."
+            + " Quoted alone, it would claim more precision than the priors do."
+            * (width < _NARROW)
+        )
+
+
+def _warnings(comparison: xr.DataTree) -> Iterator[str]:
+    for name, reason in json.loads(comparison.attrs["failures"]).items():
+        yield f"{name} gave no result. {' '.join(reason.splitlines())}"
+    scored = scores(comparison)
+    # Among many rows some are bound to lie far out.
+    surprising = np.sqrt(9 + 2 * np.log(max(scored.sizes["row"] / 6, 1)))
+    skipped, unbounded = [], []
+    for name in method_names(comparison):
+        own = scored.sel(prior=name)
+        found = json.loads(result_of(comparison, name).attrs["diagnostics"])
+        if found.get("tension", 0) > _NOTABLE_TENSION:
+            yield f"Under {name}, the tension of the data is {found['tension']:.1f}σ."
+        if found["unphysical_share"]:
+            unbounded.append(name)
+        misses = abs(own["loo_pull"].fillna(0).values)
+        if misses.max() > surprising:
+            yield (
+                f"Under {name}, row {misses.argmax() + 1} lies {misses.max():.1f}σ from what the"
+                " other rows predict."
+            )
+        if remark := own["remark"].item():
+            yield f"{name}: {remark}"
+        if count := np.count_nonzero(own["loo_how"].values == NOT_DONE):
+            skipped.append(f"{name} ({count} of {len(misses)} rows)")
+    if skipped:
+        yield f"Leave-one-out needs refits that were not done for {', '.join(skipped)}."
+    found = json.loads(result_of(comparison).attrs["diagnostics"])
+    if (share := found["unphysical_share"]) > _NOTABLE_UNPHYSICAL:
+        sources = [name for name in found.get("weights", ()) if name in unbounded]
+        yield (
+            f"{share:.0%} of the answer's replicas have q+ below |q-| somewhere, or quark momentum"
+            " above 1."
+            + f" They come from priors without those bounds: {', '.join(sources)}."
+            * bool(sources)
+        )
