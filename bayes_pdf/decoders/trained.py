@@ -140,8 +140,12 @@ class TrainedDecoder:
         members = self._all if "seed" in sources else range(1)
         shape, drawn = (len(members), draws), np.tile(centre, (len(members) * draws, 1))
         if covariance is not None and "moments" in sources:
-            drawn = generator.multivariate_normal(centre, np.asarray(covariance, float), len(drawn))
-        scaled = self._scaled(drawn)
+            given = np.asarray(covariance, float)
+            # Rounding must not give a spread to a moment that has none.
+            drawn += (np.diag(given) > 0) * generator.multivariate_normal(
+                0 * centre, given, len(drawn)
+            )
+        scaled = self._scaled(drawn, share=0.9)
         latents = generator.standard_normal((*scaled.shape[:2], self.description.network.latents))
         codes = np.concatenate([scaled, latents * ("latent" in sources)], axis=2)
         features = np.stack(list(map(self._decode, members, np.split(codes, len(members)))))
@@ -195,7 +199,8 @@ class TrainedDecoder:
             )
         return curves
 
-    def _scaled(self, moments: Floats) -> Floats:
+    def _scaled(self, moments: Floats, share: float = 1.0) -> Floats:
+        """Refuses moments unless this share of them is within the decoder's reach."""
         self._require("decodes_moments", "does not decode from moments")
         if moments.shape[1:] != (len(self.weights),) or not np.isfinite(moments).all():
             raise InputError(
@@ -203,7 +208,7 @@ class TrainedDecoder:
                 f" received shape {moments.shape}."
             )
         scaled = self.coding.moments.scaled(moments)
-        distance = np.linalg.norm(scaled, axis=(1, 2)).max() / self.reach
+        distance = np.quantile(np.linalg.norm(scaled, axis=(1, 2)), share) / self.reach
         if distance > _FARTHEST:
             raise InputError(
                 f"These moments lie {distance:.0f} times as far out as any that the decoder was"

@@ -212,5 +212,17 @@ def _epoch(
         fixed = np.random.default_rng(0).standard_normal((len(validation[0]), kicks.shape[-1]))
         return state, loss(network, state["params"], validation, fixed.astype(np.float32))
 
-    over_groups = jax.vmap(one, (0, 0, 0, 0, None, None))
-    return jax.vmap(partial(over_groups, training, validation))(*by_member)
+    def member(state: Any, rate: Array, order: Array, kicks: Array) -> Any:
+        return _vectorised(
+            partial(one, order=order, kicks=kicks), training, validation, state, rate
+        )
+
+    return _vectorised(member, *by_member)
+
+
+def _vectorised(function: Callable[..., Any], *arguments: Any) -> Any:
+    """``vmap``, but for a length of 1: even that batch dimension slows large layers fourfold."""
+    if len(jax.tree.leaves(arguments)[0]) > 1:
+        return jax.vmap(function)(*arguments)
+    result = function(*jax.tree.map(lambda leaf: leaf[0], arguments))
+    return jax.tree.map(lambda leaf: leaf[None], result)

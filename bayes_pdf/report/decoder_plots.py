@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayes_pdf.decoders.paper_data import PAPER_X, noise_widths, with_noise
@@ -94,9 +93,8 @@ def plot_ratios(
 
 
 def _finish(figure: Figure, axes: np.ndarray, titles: Sequence[str]) -> None:
-    top: Axes
     for top, bottom, title in zip(axes[0], axes[-1], titles, strict=True):
         top.set(xscale="log", title=title)
         bottom.set_xlabel("$x$")
-    handles = top.get_legend_handles_labels()
+    handles = max((ax.get_legend_handles_labels() for ax in axes.flat), key=lambda h: len(h[0]))
     figure.legend(*handles, loc="outside lower center", ncols=4, frameon=False)
