@@ -35,6 +35,8 @@ def family(
     ``curves`` is how many to draw, where they are drawn. They are the same in every call.
     """
     if isinstance(source, Family):
+        if scale not in (None, source.scale) or flavors is not None:
+            raise InputError("A Family already has its scale and flavors. Give them to family().")
         return source
     hadron = hadron_named(hadron) if isinstance(hadron, str) else hadron
     families.check_count(curves, "The family")
