@@ -1,6 +1,6 @@
 """Redraw Figs. 2 to 11 of Kriesten and Hobbs (arXiv:2312.02278), and measure their Table I.
 
-By default: the fast preset and 4 members, in about a minute. The paper's own size is
+By default: the fast preset and 4 members, in a minute or two. The paper's own size is
 --preset paper --members 100, which takes days on a CPU.
 """
 
