@@ -264,7 +264,7 @@ def test_a_neutron_set_is_read_as_one(tmp_path):
         ({"Particle": 1000822080}, "a nucleus"),
         ({"Particle": 3122}, "another particle"),
         ({"SetType": "fragfn"}, "fragmentation"),
-        ({"valence": {2: 1, 1: 2}}, "u- 1.00, d- 2.00"),
+        ({"valence": {2: 1, 1: 3}}, "u- 1.00, d- 3.00"),
         ({"valence": {2: 5 / 3, 1: 4 / 3}, "Particle": 2212}, "Is it a nucleus"),
         ({"valence": {-2: 2, -1: 1}}, "fit no proton"),
     ],
