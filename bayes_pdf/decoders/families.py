@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayes_pdf.errors import InputError
-from bayes_pdf.physics import broad
+from bayes_pdf.physics import broad, spin
 from bayes_pdf.physics.anatomy import anatomy
 from bayes_pdf.physics.grid import Floats, X, moment_weights
 from bayes_pdf.physics.hadrons import Hadron
 from bayes_pdf.physics.shapes import LAWS, SHAPE_PARAMETERS, evolution_time
-from bayes_pdf.physics.toy import MINUS_RANGES, PLUS_RANGES, toy_curve
+from bayes_pdf.physics.toy import MINUS_RANGES, PLUS_RANGES, check_toy_serves, toy_curve
 from bayes_pdf.runtime.precision import float64
 
 LEAST_CURVES, MOST_CURVES = 50, 200_000
@@ -37,10 +37,6 @@ class Family:
     """None for the toy family, which is the same at every scale."""
 
 
-def valence_flavors(hadron: Hadron) -> tuple[str, ...]:
-    return tuple(name for name in hadron.flavors if f"{name[0]}-" in hadron.numbers)
-
-
 def check_flavors(flavors: Sequence[str], known: Sequence[str], owner: str) -> None:
     if not flavors or len(set(flavors)) < len(flavors) or not set(flavors) <= set(known):
         raise InputError(
@@ -59,7 +55,8 @@ def check_count(count: int, owner: str) -> None:
 def toy_curves(
     hadron: Hadron, flavors: Sequence[str], count: int, generator: np.random.Generator
 ) -> dict[str, Floats]:
-    check_flavors(flavors, valence_flavors(hadron), "The toy family")
+    check_toy_serves(hadron)
+    check_flavors(flavors, hadron.valence_flavors, "The toy family")
     valence_ranges = np.concatenate([[(1, 1)], MINUS_RANGES])
     ranges = np.stack([PLUS_RANGES if f.endswith("+") else valence_ranges for f in flavors], axis=1)
     parameters = generator.uniform(ranges[..., :1], ranges[..., 1:], (*ranges.shape[:2], count))
@@ -72,6 +69,8 @@ def broad_curves(
     hadron: Hadron, flavors: Sequence[str], scale: float, count: int, generator: np.random.Generator
 ) -> dict[str, Floats]:
     check_flavors(flavors, hadron.flavors, "The broad family")
+    if hadron.is_polarized:
+        return _spin_curves(hadron, flavors, evolution_time(scale), count, generator)
     body, time = anatomy(hadron.name, tuple(flavors)), evolution_time(scale)
 
     def draw(shapes: Any, shares: Any) -> jax.Array:
@@ -82,6 +81,25 @@ def broad_curves(
     shares = generator.standard_normal((count, len(body.shares)))
     with float64():
         xf = np.asarray(jax.jit(jax.vmap(draw, out_axes=1))(shapes, shares))
+    return dict(zip(flavors, xf, strict=True))
+
+
+def _spin_curves(
+    hadron: Hadron, flavors: Sequence[str], time: float, count: int, generator: np.random.Generator
+) -> dict[str, Floats]:
+    partons = spin.spin_partons(hadron, flavors)
+
+    def draw(shapes: Any, signs: Any) -> jax.Array:
+        curves = [
+            parton.envelope(LAWS[parton.law].log_shape(z), time) * (sign @ parton.modes)
+            for parton, z, sign in zip(partons, shapes, signs, strict=True)
+        ]
+        return spin.flavor_curves(partons, curves, flavors)
+
+    sizes = SHAPE_PARAMETERS, len(partons[0].modes)
+    latents = [generator.standard_normal((count, len(partons), size)) for size in sizes]
+    with float64():
+        xf = np.asarray(jax.jit(jax.vmap(draw, out_axes=1))(*latents))
     return dict(zip(flavors, xf, strict=True))
 
 

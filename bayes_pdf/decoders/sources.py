@@ -40,7 +40,7 @@ def family(
         return source
     hadron = hadron_named(hadron) if isinstance(hadron, str) else hadron
     families.check_count(curves, "The family")
-    chosen = tuple(families.valence_flavors(hadron) if flavors is None else flavors)
+    chosen = tuple(hadron.valence_flavors if flavors is None else flavors)
     generator = np.random.default_rng(0)
     name = fspath(source) if isinstance(source, str | PathLike) else ""
     if scale is not None and not 0 < scale < np.inf:
@@ -109,7 +109,7 @@ def _set_curves(
     for pdf in sets:
         particle = identify(pdf, scale, "unpolarized")[0]
         if particle.hadron != hadron:
-            raise InputError(f"{pdf.name} describes the {particle.name}, not the {hadron.name}.")
+            raise InputError(f"{pdf.name} describes the {particle.name}, not the {hadron.title}.")
         if not pdf.has_errors:
             raise InputError(f"{pdf.name} has {pdf.uncertainty}. A prior needs a spread.")
         members = pdf.xf(flavors, x, scale) * np.array([[particle.sign(f)] for f in flavors])

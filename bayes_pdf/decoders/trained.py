@@ -84,11 +84,11 @@ class TrainedDecoder:
 
     def check_serves(self, hadron: Hadron, scale: float, name: str) -> None:
         about = self.description
-        if hadron.name != about.hadron or not np.isclose(about.scale or scale, scale, SAME_SCALE):
+        if hadron.title != about.hadron or not np.isclose(about.scale or scale, scale, SAME_SCALE):
             raise InputError(
                 f"{name} was trained for the {about.hadron}"
                 + (f" at {about.scale:g} GeV" if about.scale else "")
-                + f", and cannot serve the {hadron.name} at {scale:g} GeV. Train another."
+                + f", and cannot serve the {hadron.title} at {scale:g} GeV. Train another."
             )
 
     def moments_of(self, xf: ArrayLike) -> Floats:

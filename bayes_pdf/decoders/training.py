@@ -118,7 +118,7 @@ def train_on_rows(
     about = Description(
         network,
         family.name,
-        family.hadron.name,
+        family.hadron.title,
         None if family.scale is None else float(family.scale),
         family.flavors,
         rows.names,

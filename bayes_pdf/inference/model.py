@@ -80,9 +80,8 @@ def prior_for(
         raise InputError("Options belong to a prior that is given by name, not as an object.")
     if prior.hadron != hadron or not np.isclose(prior.scale, data.scale):
         raise InputError(
-            f"The prior is for the {prior.hadron.polarization} {prior.hadron.name} at"
-            f" {prior.scale:g} GeV, but the data are for the {data.polarization} {hadron.name} at"
-            f" {data.scale:g} GeV."
+            f"The prior is for the {prior.hadron.title} at {prior.scale:g} GeV, but the data are"
+            f" for the {hadron.title} at {data.scale:g} GeV."
         )
     check_flavors(data, prior.flavors)
     return prior

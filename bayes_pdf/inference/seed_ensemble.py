@@ -11,7 +11,7 @@ import numpy as np
 from bayes_pdf.decoders import sources as curve_sources
 from bayes_pdf.decoders.checkpoints import fingerprint
 from bayes_pdf.decoders.dataset import Rows
-from bayes_pdf.decoders.families import Family, valence_flavors
+from bayes_pdf.decoders.families import Family
 from bayes_pdf.decoders.networks import ARCHITECTURES
 from bayes_pdf.decoders.storage import FORMAT_VERSION, load_decoder
 from bayes_pdf.decoders.trained import SOURCES, TrainedDecoder, check_sources
@@ -57,7 +57,7 @@ def run_seed_ensemble(
         raise InputError(f"Nothing varies with {', '.join(sources)} here, so there is no band.")
 
     report("Collecting the curves")
-    wanted = {*valence_flavors(data.hadron), *data.flavors}
+    wanted = {*data.hadron.valence_flavors, *data.flavors}
     flavors = [flavor for flavor in data.hadron.flavors if flavor in wanted]
     examples = curve_sources.family(
         family,

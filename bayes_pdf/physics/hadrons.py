@@ -30,6 +30,10 @@ class Hadron:
         return replace(self, polarization=polarization)
 
     @property
+    def title(self) -> str:
+        return f"{self.polarization} {self.name}" if self.is_polarized else self.name
+
+    @property
     def is_nucleon(self) -> bool:
         return sum(number for _, number in self.valence) == 3
 

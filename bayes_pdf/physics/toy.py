@@ -9,13 +9,20 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import betaln
 
+from bayes_pdf.errors import InputError
 from bayes_pdf.physics.grid import LOG_1MX, LOG_X, X, moment_weights
+from bayes_pdf.physics.hadrons import Hadron
 from bayes_pdf.runtime.precision import fresh
 
 PLUS_RANGES = np.array([(0.25, 1.25), (-0.25, 0.5), (1, 5), (0.1, 9.9), (0.1, 9.9)])
 """The uniform ranges of N, α, β, γ and δ for a q⁺."""
 MINUS_RANGES = np.array([(0.5, 1.25), (1, 5), (0.1, 9.9), (0.1, 9.9)])
 """The uniform ranges of α, β, γ and δ for a q⁻, whose N comes from its number sum rule."""
+
+
+def check_toy_serves(hadron: Hadron) -> None:
+    if hadron.is_polarized:
+        raise InputError("The toy family is positive, so it describes only unpolarized curves.")
 
 
 def toy_curve(parameters: Array) -> Array:

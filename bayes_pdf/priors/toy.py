@@ -8,9 +8,14 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import ndtr
 
-from bayes_pdf.errors import InputError
 from bayes_pdf.physics.grid import Floats
-from bayes_pdf.physics.toy import MINUS_RANGES, PLUS_RANGES, toy_curve, toy_valence
+from bayes_pdf.physics.toy import (
+    MINUS_RANGES,
+    PLUS_RANGES,
+    check_toy_serves,
+    toy_curve,
+    toy_valence,
+)
 from bayes_pdf.priors.base import Prior, standard_normal
 
 
@@ -22,11 +27,10 @@ class ToyPrior(Prior):
         return self.hadron.valence_flavors
 
     def sample(self, flavors: Sequence[str]) -> Array:
+        check_toy_serves(self.hadron)
         return jnp.stack([self._curve(flavor) for flavor in flavors])
 
     def _curve(self, flavor: str) -> Array:
-        if self.hadron.is_polarized:
-            raise InputError("The toy family is positive, so it describes only unpolarized curves.")
         if flavor.endswith("+"):
             return toy_curve(_uniform(f"{flavor[0]}_plus", PLUS_RANGES))
         shape = _uniform(f"{flavor[0]}_minus", MINUS_RANGES)

@@ -77,7 +77,7 @@ def test_what_no_prior_describes_is_refused(table):
         bp.infer(table(GOOD[0], ("g", 1, 0.4, 0.02)), "toy")
     with pytest.raises(bp.InputError, match="zero for every curve"):
         bp.infer(table(("u-d", 1, 0.0, 0.02), hadron="pion"))
-    with pytest.raises(bp.InputError, match="for the unpolarized pion at 2 GeV"):
+    with pytest.raises(bp.InputError, match="for the pion at 2 GeV"):
         bp.infer(data, bp.prior(hadron="pion", scale=2))
     with pytest.raises(bp.InputError, match="only unpolarized"):
         bp.infer(replace(data, polarization="helicity"), "toy")

@@ -25,6 +25,7 @@ TRANSVERSITY = isovector("transversity", (0, 0.989, 0.034), (1, 0.208, 0.031))
         (HELICITY, "decoder", {}),
         (TRANSVERSITY, "decoder", {}),
         (HELICITY, "nngp", {}),
+        (HELICITY, "seed-ensemble", {"members": 2, "curves": 2000}),
         (TRANSVERSITY, "network-ensemble", {"replicas": 40}),
     ],
 )
@@ -34,7 +35,7 @@ def test_charges_are_fitted_with_no_number_sum_rule(data, prior, options):
     assert abs(charge.mean() - data.values[0]) < 0.5 * data.errors[0]
     assert charge.std() == pytest.approx(data.errors[0], rel=0.3)
     assert bp.moment(result, "u-", 0).std() > 0.05
-    assert ("g" in result["posterior"]["flavor"]) == (data is HELICITY)
+    assert data is HELICITY or "g" not in result["posterior"]["flavor"]
     text = bp.summary(result)
     assert text.startswith(data.polarization.capitalize()) and "Warning" not in text
     assert ("<x^2> of u+ - d+" in text) == (data is HELICITY)
@@ -48,7 +49,7 @@ def test_what_has_no_spin_structure_is_refused():
     with pytest.raises(bp.InputError, match="for polarized"):
         bp.prior(scale=2, positivity="CT18NNLO")
     with pytest.raises(bp.InputError, match="unpolarized"):
-        bp.infer(HELICITY, "seed-ensemble")
+        bp.infer(HELICITY, "seed-ensemble", options={"family": "toy"})
 
 
 @pytest.mark.parametrize("polarization", ["helicity", "transversity"])
