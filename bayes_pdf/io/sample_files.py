@@ -14,7 +14,7 @@ from bayes_pdf.io.notation import parse_number
 from bayes_pdf.io.records import located
 from bayes_pdf.io.row_syntax import plain_key
 from bayes_pdf.io.structures import as_columns
-from bayes_pdf.io.text_files import COMMENT, HDF5, read_bytes, read_lines, split_part
+from bayes_pdf.io.text_files import COMMENT, HDF5, Lines, read_bytes, read_lines, split_part
 from bayes_pdf.physics.grid import Floats
 
 MAX_NUMBERS = 4_000_000
@@ -34,8 +34,10 @@ def load_samples(source: Any, name: str, keys: Sequence[str], notes: list[str]) 
             names, source = _read_text(name, keys)
     with located(name):
         if hasattr(source, "columns"):  # ordered, unlike a mapping
-            names, source = [str(column) for column in source.columns], np.asarray(source)
-        elif isinstance(source := as_columns(source), Mapping):
+            names = [column for column in source.columns if isinstance(column, str)]
+            is_named = _are_named([plain_key(each) for each in names], keys)
+            source = {c: source[c] for c in source.columns} if is_named else np.asarray(source)
+        if isinstance(source := as_columns(source), Mapping):
             names, source = keys, _by_name(source, keys)
         if not (samples := _real(source)).size:
             raise InputError("it holds no samples.")
@@ -61,8 +63,12 @@ def _arranged(
     if _are_named(plain, keys) and samples.shape[1:] == (len(names),):
         notes.append(f"The samples of {name} are matched to the table's rows by name.")
         return samples[:, [plain.index(plain_key(key)) for key in keys]]
-    for position, each in enumerate(plain[-count:]):
-        if each in map(plain_key, keys) and each != plain_key(keys[position]):
+    if _are_named(plain, keys):
+        raise InputError(f"the header has {len(names)} names, but {samples.shape[1]} columns.")
+    if len(plain) >= count and all(map(str.isdigit, plain)) and plain != sorted(plain, key=int):
+        raise InputError("its columns are numbered out of order. Give the table those ids.")
+    for each, key in zip(plain[-count:], keys, strict=False):
+        if each in map(plain_key, keys) and each != plain_key(key):
             raise InputError(
                 f"only some columns are named after rows. Expected each of {_listed(keys)} once."
             )
@@ -125,36 +131,47 @@ def _real(numbers: Any) -> Floats:
 
 
 def _read_text(name: str, keys: Sequence[str]) -> tuple[list[str], list[list[float]]]:
-    names: list[str] = []
-    rows: list[list[float]] = []
-    for number, line in read_lines(name):
-        comment = COMMENT.match(line)
-        if not rows and (comment or _is_heading(line)):
-            # Of the titles and comments above the numbers, one may name the columns.
-            text = line[comment.end() if comment else 0 :]
-            cells = re.split(r"[,;|\t]", text) if re.search(r"[,;|\t]", text) else text.split()
-            cells = [cell.strip(" \"'") for cell in cells]
-            if set(map(plain_key, cells)) & set(map(plain_key, keys)):
-                names = cells
-            elif not comment and len(re.findall(r"\d[.,]\d\d", line)) >= max(len(keys) - 1, 1):
-                raise InputError(f"{name}, row {number}: samples must be numbers, with no labels.")
-        elif not comment:
-            with located(f"{name}, row {number}"):
-                cells = split_cells(line, len(rows[0]) if rows else _width(line))
-                if rows and len(cells) != len(rows[0]):
-                    raise InputError(f"it has {len(cells)} numbers, the first has {len(rows[0])}.")
-                rows.append([_number(cell) for cell in cells])
-    if not rows:
-        raise InputError(f"{name}: it holds no samples.")
+    names, body = _split_heading(name, keys)
+    width = len(split_cells(body[0][1], _width(body[0][1])))
+    kept: Sequence[int] = range(width)
+    plain = [plain_key(each) for each in names]
+    if _are_named(plain, keys) and len(names) in (width, width - 1):  # an index may have no name
+        names, kept = list(keys), [plain.index(plain_key(k)) + width - len(plain) for k in keys]
+    rows = []
+    for number, line in body:
+        with located(f"{name}, row {number}"):
+            cells = split_cells(line, width)
+            if len(cells) != width or not cells:
+                raise InputError(
+                    f"expected {width or 'only'} numbers, as on the first line of samples; found"
+                    f" {line[:60]!r}."
+                )
+            rows.append([_number(cells[index]) for index in kept])
     return names, rows
 
 
-def _is_heading(line: str) -> bool:
-    """Words, or the column numbers that pandas writes where it has no names."""
-    digits = re.findall(r"""[^\s,;|"']+""", line)
-    is_numbered = any(digits == [str(start + i) for i in range(len(digits))] for start in (0, 1))
+def _split_heading(name: str, keys: Sequence[str]) -> tuple[list[str], Lines]:
+    """The columns' names, if a title or comment gives those of some rows, and the samples."""
+    names: list[str] = []
+    lines = read_lines(name)
+    for position, (_, line) in enumerate(lines):
+        comment = COMMENT.match(line)
+        text = line[comment.end() if comment else 0 :]
+        cells = re.split(r"[,;|\t]", text) if re.search(r"[,;|\t]", text) else text.split()
+        cells = list(filter(None, (cell.strip(" \"'") for cell in cells)))
+        is_numbered = bool(cells) and not comment and all(map(str.isdigit, cells))
+        words = {plain_key(cell) for cell in cells if not cell.isdigit()}
+        if is_numbered or words & set(map(plain_key, keys)):
+            names = cells
+        elif not comment and not _is_title(line, len(keys)):
+            return names, [each for each in lines[position:] if not COMMENT.match(each[1])]
+    raise InputError(f"{name}: it holds no samples.")
+
+
+def _is_title(line: str, columns: int) -> bool:
+    """Whether it has words, and too few decimals to be a sample with a label or a broken cell."""
     words = re.search(r"[a-z]{4}|(?<![\w.])(?!nan|inf)[a-z]", line.partition("#")[0], re.I)
-    return is_numbered or bool(words)
+    return bool(words) and len(re.findall(r"(?<!\w)\d*[.,]\d\d", line)) < max(columns - 1, 1)
 
 
 def _width(line: str) -> int:

@@ -127,6 +127,10 @@ def _flat(entry: Mapping[Any, Any]) -> _Entry:
     shared: _Entry = {}
     own: _Entry = {}
     for key, value in entry.items():
+        if isinstance(value, str) and not value and str(key)[:1].isdigit():
+            raise InputError(
+                f"{key!r} stands alone. Within braces, write decimal commas as points."
+            )
         if not isinstance(value, Mapping):
             own[str(key)] = value
         elif key in _SHARED_BLOCKS:

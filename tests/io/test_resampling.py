@@ -104,6 +104,11 @@ SOURCES = {
     "savetxt": lambda: saved("s.dat", lambda name: np.savetxt(name, SHUFFLED, header="x3 x1 x2")),
     "lines": lambda: saved("s.dat", lambda name: np.savetxt(name, SAMPLES.T, delimiter=",")),
     "csv": lambda: saved("s.csv", SHUFFLED.to_csv),
+    "labelled": lambda: saved("s.csv", SHUFFLED.assign(ensemble="cA211").to_csv),
+    "labelled frame": lambda: SHUFFLED.assign(ensemble="cA211"),
+    "trailing separators": lambda: saved(
+        "s.csv", lambda n: SHUFFLED.to_csv(n, lineterminator=",\n")
+    ),
     "other names": lambda: saved("s.csv", FRAME.set_axis(["a", "b", "c"], axis=1).to_csv),
     "no names": lambda: saved("s.csv", pd.DataFrame(SAMPLES).to_csv),
     "no names or index": lambda: saved(
@@ -166,6 +171,14 @@ def test_errors_beside_the_samples_are_kept(columns, added):
 def test_samples_that_do_not_fit_the_table_are_refused(columns, options, cause):
     with pytest.raises(InputError, match=cause):
         read_data(NAMED | columns, **options)
+
+
+def test_numbers_that_head_the_columns_are_not_a_sample():
+    SHUFFLED.set_axis([3, 1, 2], axis=1).to_csv("s.csv", index=False)
+    data = read_data(TABLE | {"id": [1, 2, 3]}, jackknife="s.csv")
+    np.testing.assert_allclose(covariance_of(data), WIDENED)
+    with pytest.raises(InputError, match="numbered out of order"):
+        read_data(TABLE, jackknife="s.csv")
 
 
 def test_line_of_errors_among_the_samples_is_pointed_out():

@@ -146,6 +146,11 @@ def test_card_of_fk_tables_goes_to_its_own_reader():
         read_data(document("card.yaml", "fk_tables:\n  - {table: a, data: b}"))
 
 
+def test_decimal_comma_within_yaml_braces_does_not_cut_a_number_short():
+    with pytest.raises(InputError, match="decimal commas"):
+        read_data(document("t.yaml", "- {flavor: u, power: 1, value: 0,26, error: 0.01, scale: 2}"))
+
+
 def test_document_may_hold_its_covariance():
     name = document("t.json", json.dumps({"scale": 2, "data": ENTRIES, "covariance": COVARIANCE}))
     assert_clean(read_data(name), correlation=0.5)
