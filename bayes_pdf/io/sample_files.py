@@ -157,9 +157,10 @@ def _split_heading(name: str, keys: Sequence[str]) -> tuple[list[str], Lines]:
     for position, (_, line) in enumerate(lines):
         comment = COMMENT.match(line)
         text = line[comment.end() if comment else 0 :]
-        cells = re.split(r"[,;|\t]", text) if re.search(r"[,;|\t]", text) else text.split()
+        cells = text.split(next((mark for mark in ";|\t," if mark in text), None))
         cells = list(filter(None, (cell.strip(" \"'") for cell in cells)))
-        is_numbered = bool(cells) and not comment and all(map(str.isdigit, cells))
+        is_numbered = len(cells) >= len(keys) and not comment and all(map(str.isdigit, cells))
+        is_numbered &= len(keys) > 1 or "," not in text  # a lone 0,35 is a sample
         words = {plain_key(cell) for cell in cells if not cell.isdigit()}
         if is_numbered or words & set(map(plain_key, keys)):
             names = cells

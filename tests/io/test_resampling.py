@@ -179,6 +179,8 @@ def test_numbers_that_head_the_columns_are_not_a_sample():
     np.testing.assert_allclose(covariance_of(data), WIDENED)
     with pytest.raises(InputError, match="numbered out of order"):
         read_data(TABLE, jackknife="s.csv")
+    FRAME["x1"].to_csv("one.csv", sep=";", decimal=",", index=False, header=False)
+    assert read_data(TABLE | {"power": 1}, jackknife="one.csv").values == pytest.approx([0.35])
 
 
 def test_line_of_errors_among_the_samples_is_pointed_out():
