@@ -8,6 +8,7 @@ from typer import Exit, Option
 
 from bayes_pdf.cli import _data
 from bayes_pdf.cli.infer import _check_outputs
+from bayes_pdf.errors import InputError
 from bayes_pdf.runtime.files import atomic_path
 
 
@@ -60,6 +61,7 @@ def calibrate(
 ) -> None:
     """For these rows and errors, does a method's 68% band hold the truth 68% of the time?"""
     from bayes_pdf.analysis import calibration
+    from bayes_pdf.physics.measurements import SAME_SCALE
     from bayes_pdf.physics.noise import CORRELATION_FLOOR
 
     plot = plot or Path(f"{str(out).removesuffix(out.suffix)}.png")
@@ -75,6 +77,11 @@ def calibrate(
         bootstrap=bootstrap,
         configurations=configurations,
     )
+    if scale and abs(scale / measurements.scale - 1) > SAME_SCALE:
+        raise InputError(
+            f"A campaign is scored at the scale of the data, {measurements.scale:g} GeV. Leave out"
+            " --scale."
+        )
     try:
         campaign = calibration.calibrate(
             measurements,

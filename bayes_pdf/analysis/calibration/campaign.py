@@ -98,7 +98,7 @@ def calibrate(
         settings = fitting | {
             "prior": name_of(prior),
             "truths": source.name,
-            "truths_from_prior": source is own,
+            "truths_from_prior": truths_digest == prior_digest,
             "seed": int(seed),
             "replicas": int(replicas),
             "error_scale": float(error_scale),

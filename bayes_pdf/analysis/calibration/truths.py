@@ -85,7 +85,7 @@ def _one_source(source: Any, data: Measurements, noise: Noise) -> Truths:
             ) from None
         return _members(pdf, data)
     if not (name or callable(source) or isinstance(source, Mapping | np.ndarray | families.Family)):
-        raise InputError(f"Truths cannot come from a {type(source).__name__}.")
+        raise InputError(f"Truths cannot come from an object of type {type(source).__name__}.")
     family = sources.family(source, hadron=data.hadron, scale=data.scale)
     return Truths(family.name, family.flavors, lambda generator: generator.choice(family.xf))
 

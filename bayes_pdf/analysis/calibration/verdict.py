@@ -17,8 +17,8 @@ from bayes_pdf.analysis.calibration.statistics import (
 RANK_CHANCE = 0.01
 """A right method fails the rank test in at most this share of campaigns."""
 
-_SIGMAS = 3
-_FEWEST = 20
+_SIGMAS, _SUSPECT_SIGMAS = 3, 2
+_FEWEST_TO_FAIL, _FEWEST_TO_PASS = 20, 100
 _LARGEST_ERROR = 0.04
 _MOST_FAILED = 0.05
 
@@ -55,9 +55,14 @@ def calibration_verdict(campaign: xr.DataTree, level: str | None = None) -> Verd
         return Verdict(
             "unreliable", f"{failed} of {count} fits failed. With those as misses: {held}"
         )
-    if count < _FEWEST:
-        return Verdict("inconclusive", f"{held} A verdict needs at least {_FEWEST}.")
-    if any(scores[name][0] + _SIGMAS * scores[name][1] < aim for name, aim in NOMINAL.items()):
+    too_few = Verdict("inconclusive", f"{held} Run more simulations to tell.")
+    if count < _FEWEST_TO_FAIL:
+        return too_few
+
+    def falls_short(sigmas: float) -> bool:
+        return any(scores[key][0] + sigmas * scores[key][1] < aim for key, aim in NOMINAL.items())
+
+    if falls_short(_SIGMAS):
         return Verdict("too narrow", f"{held} Do not trust these bands for such truths.")
     if is_tested := expects_uniform_ranks(campaign, level):
         name, chance = next(iter(rank_chances(simulations).items()))
@@ -72,8 +77,8 @@ def calibration_verdict(campaign: xr.DataTree, level: str | None = None) -> Verd
         return Verdict("inconclusive", f"{held} {level} {cause}, so only L1 can confirm a band.")
     if inner - _SIGMAS * error > NOMINAL["coverage_68"]:
         return Verdict("too wide", f"{held} The bands err on the safe side for such truths.")
-    if error > _LARGEST_ERROR:
-        return Verdict("inconclusive", f"{held} Run more: the first is known to ±{error:.0%} only.")
+    if count < _FEWEST_TO_PASS or error > _LARGEST_ERROR or falls_short(_SUSPECT_SIGMAS):
+        return too_few
     if is_tested:
         return Verdict(
             "calibrated",
