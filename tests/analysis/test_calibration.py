@@ -218,7 +218,7 @@ def test_nuts_fits_ratios_alike_in_any_chunk_and_falls_back_on_the_full_run(tabl
 
 @pytest.mark.parametrize(
     ("name", "polarization", "members"),
-    [("xFitterPI", "unpolarized", 1), ("NNPDFpol11_100", "helicity", 100)],
+    [("xFitterPI", "unpolarized", 1), ("NNPDFpol11_100", "helicity", 98)],  # 2 are repeats
 )
 def test_lhapdf_truths_are_the_members_with_their_moments(real_data, name, polarization, members):
     pdf = bp.read_lhapdf(real_data / "lhapdf" / f"{name}.tar.gz")
@@ -226,7 +226,7 @@ def test_lhapdf_truths_are_the_members_with_their_moments(real_data, name, polar
         pdf, scale=2.0, max_power=3, polarization=polarization, relative_error=0.1
     )
     truths, generator = truths_from(pdf, data, conservative_noise(data)), np.random.default_rng(0)
-    xf = np.unique([truths.draw(generator) for _ in range(1000)], axis=0)
+    xf = np.unique([truths.draw(generator) for _ in range(1500)], axis=0)
     assert len(xf) == members
     rows = data.forms(truths.flavors).predict(xf)
     assert rows.mean(axis=0) == pytest.approx(data.values, rel=2e-3)
