@@ -229,7 +229,11 @@ def test_lhapdf_truths_are_the_members_with_their_moments(real_data, name, polar
     xf = np.unique([truths.draw(generator) for _ in range(1500)], axis=0)
     assert len(xf) == members
     rows = data.forms(truths.flavors).predict(xf)
-    assert rows.mean(axis=0) == pytest.approx(data.values, rel=2e-3)
+    for row, found in zip(data.rows, rows.T, strict=True):
+        own = pdf.moments([row.observable.terms[0][0]], [row.observable.power], 2.0)[:, 0, 0]
+        conjugation = row.value / pdf.central(own)
+        expected = np.unique(conjugation * own[-100:])
+        assert np.sort(found) == pytest.approx(expected, abs=2e-3 * abs(row.value))
 
 
 def test_the_command_writes_a_campaign_a_plot_and_a_verdict(data, tmp_path):
