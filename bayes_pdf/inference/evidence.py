@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from bayes_pdf.errors import ConvergenceError
 from bayes_pdf.inference.problem import Problem, origin, potential_and_gradient
+from bayes_pdf.inference.whitening import Whitening
 from bayes_pdf.physics.grid import Floats
 from bayes_pdf.physics.noise import Noise
 from bayes_pdf.runtime.programs import Program
@@ -47,18 +48,27 @@ def log_evidence(
     # Draws that the Gaussian was fitted to would bias the bridge, so each half has one job.
     fitted, held = (np.concatenate(half) for half in np.array_split(positions, 2, axis=1))
     count = min(evaluations // 2, len(held))
-    held = held[np.arange(count) * len(held) // count]
-    centre, lower = fitted.mean(axis=0), np.linalg.cholesky(np.atleast_2d(np.cov(fitted.T)))
-    proposed = centre + generator.standard_normal((count, size)) @ lower.T
+    lower = np.linalg.cholesky(np.atleast_2d(np.cov(fitted.T)))
+    gaussian = Whitening(fitted.mean(axis=0), lower)
+    # Too few draws for so large a covariance: their gradients make up for that.
+    if size**2 > len(fitted):
+        fitted = _spaced(fitted, count)
+        gradients = np.array([evaluate(point)[1] for point in fitted])
+        gaussian = gaussian.refitted(gaussian.white(fitted), gradients @ lower)
+    proposed = gaussian.position(generator.standard_normal((count, size)))
 
     def log_ratios(points: Floats) -> Floats:
-        whites = np.linalg.solve(lower, (points - centre).T)
-        log_gaussian = -0.5 * (whites**2 + np.log(2 * np.pi)).sum(0) - np.log(np.diag(lower)).sum()
+        log_gaussian = -0.5 * (gaussian.white(points) ** 2 + np.log(2 * np.pi)).sum(axis=1)
+        log_gaussian -= np.linalg.slogdet(gaussian.scale)[1]
         potentials = np.array([evaluate(point)[0] for point in points])
         return np.where(np.isnan(potentials), -np.inf, -potentials) - log_gaussian
 
-    log_mass, error = _bridge(log_ratios(held), log_ratios(proposed))
+    log_mass, error = _bridge(log_ratios(_spaced(held, count)), log_ratios(proposed))
     return Evidence(float(normalisation + log_mass), error)
+
+
+def _spaced(points: Floats, count: int) -> Floats:
+    return points[np.arange(count) * len(points) // count]
 
 
 def _bridge(own: Floats, proposed: Floats) -> tuple[float, float]:

@@ -16,6 +16,8 @@ from bayes_pdf.replicas.curves import band, curve
 from bayes_pdf.report.reference import Reference, draw_reference
 from bayes_pdf.report.style import Style, curve_label, literal, method_styles, x_axis
 
+_MOST_FILLED = 3
+
 
 def plot_methods(
     comparison: xr.DataTree,
@@ -29,10 +31,12 @@ def plot_methods(
     """Each method's median, over the answer's 68% band. Named ``methods`` get their own bands."""
     framed, extent = x_axis(ax, log_x) <= X, [0.0]
     answer = comparison.attrs["answer"]
+    # One wild median must not flatten the rest.
+    most = 1.8 * abs(np.array(_edges(comparison, answer, flavor)))[:, framed].max()
     for name, style in chosen_styles(comparison, methods, with_average=True):
         lower, median, upper = _edges(comparison, name, flavor)
         ax.plot(X, median, lw=1.4, **_line(name, style))
-        extent += [*median[framed]]
+        extent += [*median[framed].clip(-most, most)]
         if methods or name == answer:
             ax.fill_between(X, lower, upper, color=style.color, alpha=0.18, lw=0)
             extent += [*lower[framed], *upper[framed]]
@@ -62,8 +66,8 @@ def plot_ratios(
     is_ratio = np.ptp(np.sign(base[framed & (X < 0.7)])) == 0 and base.any()
     offset: Any = 0.0 if is_ratio else base
     unit: Any = np.where(base * base[framed][0] > 0, base, np.nan) if is_ratio else 1.0
-    reach = []
-    for name, style in chosen_styles(comparison, methods, with_average=True):
+    reach, styles = [], dict(chosen_styles(comparison, methods, with_average=True))
+    for name, style in styles.items():
         lower, _, upper = ((edge - offset) / unit for edge in _edges(comparison, name, flavor))
         reach.append(abs(np.array([lower, upper]))[:, framed].max())
         if name == reference:
@@ -73,6 +77,8 @@ def plot_ratios(
         else:
             ax.plot(X, lower, lw=1.1, **_line(name, style))
             ax.plot(X, upper, lw=1.1, **_line("", style))
+            if len(styles) <= _MOST_FILLED:
+                ax.fill_between(X, lower, upper, color=style.color, alpha=0.12, lw=0)
     if lhapdf is not None:
         draw_reference(lhapdf, comparison, flavor, ax, offset, unit)
     ax.axhline(float(is_ratio), color="0.3", lw=0.6)

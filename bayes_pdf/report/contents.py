@@ -8,6 +8,7 @@ from typing import NamedTuple
 import xarray as xr
 
 from bayes_pdf.analysis.comparison import tree
+from bayes_pdf.analysis.comparison.entries import MODEL_AVERAGE
 from bayes_pdf.errors import InputError
 from bayes_pdf.io.results import read_result
 
@@ -16,6 +17,7 @@ type Source = xr.DataTree | str | PathLike[str]
 MOST_SOURCES = 24
 
 _CALIBRATION = "calibration"
+_GROUPS = {"posterior", "prior", "observed_data", "constant_data", "log_likelihood"}
 
 
 class Study(NamedTuple):
@@ -38,7 +40,7 @@ def contents_of(sources: Source | Sequence[Source]) -> tuple[list[Study], list[x
             campaigns.append(found)
         elif kind == tree.KIND:
             studies.append(Study(found, [file or "comparison.nc"]))
-        elif not {"posterior", "prior", "observed_data", "log_likelihood"} <= set(found.children):
+        elif "diagnostics" not in found.attrs or not set(found.children) >= _GROUPS:
             raise InputError(f"{file or 'A tree'}: not a result of infer, compare or calibrate.")
         elif group := next((g for g in groups if tree.same_data(g[0][1], found)), None):
             group.append((file or "post.nc", found))
@@ -46,13 +48,18 @@ def contents_of(sources: Source | Sequence[Source]) -> tuple[list[Study], list[x
             groups.append([(file or "post.nc", found)])
     for group in groups:
         files, results = zip(*group, strict=True)
-        names = [Path(result.attrs["prior"]).name for result in results]
+        names = [_name(result) for result in results]
         # The default prior gives the answer, in whatever order the files came.
         named = sorted(
             zip(tree.distinct(names), results, strict=True), key=lambda n: n[0] != "decoder"
         )
         studies.append(Study(tree.compare_results(dict(named)), list(files)))
     return studies, campaigns
+
+
+def _name(result: xr.DataTree) -> str:
+    is_average = result.attrs["method"] == MODEL_AVERAGE
+    return MODEL_AVERAGE if is_average else Path(result.attrs["prior"]).resolve().name
 
 
 def _read(file: str) -> xr.DataTree:

@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayes_pdf.analysis.comparison.entries import ENSEMBLE
 from bayes_pdf.analysis.comparison.tree import method_names, result_of, scores
 from bayes_pdf.report import comparison_curves, comparison_scores
 from bayes_pdf.report.bands import plot_band
@@ -42,7 +43,7 @@ def report_panels(
     scored, names, answer = scores(comparison), method_names(comparison), result_of(comparison)
     styles = dict(comparison_curves.chosen_styles(comparison, with_average=True))
     results = {name: result_of(comparison, name) for name in styles}
-    flavors = list(map(str, scored["curve"].values))
+    flavors, leader = list(map(str, scored["curve"].values)), comparison.attrs["answer"]
 
     def band_of(name: str, flavor: str) -> Callable[[Axes], Axes]:
         color = styles[name].color
@@ -51,11 +52,16 @@ def report_panels(
     against_x: dict[str, Callable[..., Axes]] = {"information": comparison_curves.plot_information}
     if len(names) > 1:
         against_x["bands"] = partial(comparison_curves.plot_methods, lhapdf=lhapdf)
-        against_x["ratios"] = partial(comparison_curves.plot_ratios, lhapdf=lhapdf)
+        ensembles = scored["prior"].values[scored["family"].values == ENSEMBLE]
+        for section, wanted in (("ratios", False), ("ensembles", True)):
+            if others := [n for n in names if (n in ensembles) == wanted and n != leader]:
+                against_x[section] = partial(
+                    comparison_curves.plot_ratios, methods=[leader, *others], lhapdf=lhapdf
+                )
     if np.isfinite(scored["prior_share"]).any():
         against_x["share"] = comparison_curves.plot_prior_share
     for flavor in flavors:
-        yield Panel("answer", flavor, band_of(comparison.attrs["answer"], flavor))
+        yield Panel("answer", flavor, band_of(leader, flavor))
         for section, plot in against_x.items():
             yield Panel(section, flavor, partial(plot, comparison, flavor, log_x=log_x))
         yield Panel(

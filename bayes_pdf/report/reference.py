@@ -49,7 +49,7 @@ def draw_reference(
         error[inside] = np.sqrt(np.diag(pdf.covariance(members)))
     low, high = ((central + sign * error - offset) / unit for sign in (-1, 1))
     ax.plot(X, (central - offset) / unit, "k:", lw=1.6, label=literal(pdf.name), zorder=5)
-    ax.fill_between(X, low, high, fc="none", ec="0.25", hatch=r"\\\\\\", lw=0, zorder=4)
+    ax.fill_between(X, low, high, fc="none", ec="0.45", hatch=4 * "\\", lw=0, zorder=4)
 
 
 @lru_cache(maxsize=4)

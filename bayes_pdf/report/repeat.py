@@ -23,6 +23,9 @@ def repeating_code(comparison: xr.DataTree, files: list[str]) -> str:
     lines.append(f"data = bp.recorded_data(bp.read_result({files[0]!r}))")
     for name in method_names(comparison):
         run = result_of(comparison, name).attrs
+        if "options" not in json.loads(run["settings"]):
+            lines.append(f"# {name!r} did not come from infer; its settings are {run['settings']}")
+            continue
         evolved = {"scale": float(run["scale"])} if "data_scale" in run else {}
         keywords = _keywords(run["seed"], json.loads(run["settings"]) | evolved)
         lines.append(f"bp.infer(data, {run['prior']!r}, {keywords})")

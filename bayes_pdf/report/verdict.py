@@ -13,31 +13,36 @@ from bayes_pdf.analysis.comparison.leave_one_out import NOT_DONE
 from bayes_pdf.analysis.comparison.scores import distances
 from bayes_pdf.analysis.comparison.sensitivity import Sensitivity, sensitivity, width_against
 from bayes_pdf.analysis.comparison.tree import method_names, result_of, scores
+from bayes_pdf.inference.tension import significance
 from bayes_pdf.report.comparison_tables import comparison_tables
 from bayes_pdf.report.table import plain
 
 _LARGE_SHARE, _LARGE_SHIFT, _LARGE_WIDTH_RATIO = 0.5, 2.0, 1.5
-_DOMINANT_WEIGHT, _NARROW = 0.9, 0.7
-_NOTABLE_TENSION, _NOTABLE_UNPHYSICAL = 3.0, 0.01
+_DOMINANT_WEIGHT, _DECISIVE_WEIGHT, _NARROW = 0.9, 0.99, 0.7
+_NOTABLE_TENSION, _POOR_FIT, _NOTABLE_UNPHYSICAL = 3.0, 2.5, 0.01
 
 
 class Verdict(NamedTuple):
     headline: str
     findings: list[str]
     warnings: list[str]
+    gaps: list[str]
+    """The scores that are missing, and why."""
 
 
 def verdict(comparison: xr.DataTree) -> Verdict:
     found = sensitivity(scores(comparison))
     findings = [*_priors(comparison, found), *_evidence(comparison), *_ensembles(comparison)]
-    return Verdict(_headline(comparison, found), findings, list(_warnings(comparison)))
+    warnings, gaps = list(_warnings(comparison)), list(_gaps(scores(comparison)))
+    return Verdict(_headline(comparison, found), findings, warnings, gaps)
 
 
 def comparison_summary(comparison: xr.DataTree) -> str:
     """The verdict and the main tables, as text."""
-    headline, findings, warnings = verdict(comparison)
+    headline, findings, warnings, gaps = verdict(comparison)
     tables = comparison_tables(comparison)
     lines = [*(f"- {finding}" for finding in findings), *(f"Warning: {w}" for w in warnings)]
+    lines += [f"Note: {gap}" for gap in gaps]
     sections = [f"{title(comparison)}\n{headline}", "\n".join(map(plain, lines))]
     sections += [tables[name].to_text() for name in ("methods", "moments") if name in tables]
     return "\n\n".join(sections)
@@ -51,6 +56,15 @@ def title(comparison: xr.DataTree) -> str:
     )
 
 
+def _ranked(scored: xr.Dataset) -> list[tuple[list[str], float]]:
+    """The methods of each family that was weighed, and their weight, the heaviest first."""
+    weighed = scored[["family", "weight"]].dropna("prior", subset=["weight"])
+    names, families, weights = (weighed[key].values for key in ("prior", "family", "weight"))
+    members = (families == family for family in dict.fromkeys(families))
+    shares = [(list(map(str, names[own])), float(weights[own].sum())) for own in members]
+    return sorted(shares, key=lambda family: -family[1])
+
+
 def _refusals(comparison: xr.DataTree) -> list[str]:
     failures = json.loads(comparison.attrs["failures"]).items()
     return [name for name, reason in failures if reason.startswith("No curve of the prior fits")]
@@ -62,7 +76,13 @@ def _headline(comparison: xr.DataTree, found: list[Sensitivity]) -> str:
     if not found:
         return "How much this band owes to its prior has not been tested."
     if apart := [s.curve for s in found if s.share > _LARGE_SHARE or s.shift > _LARGE_SHIFT]:
-        return f"The priors disagree on {', '.join(apart)}. No one band tells the whole story."
+        disagreement, ranked = (
+            f"The priors disagree on {', '.join(apart)}",
+            _ranked(scores(comparison)),
+        )
+        if ranked and ranked[0][1] > _DECISIVE_WEIGHT:
+            return f"{disagreement}, and the data strongly favour {' and '.join(ranked[0][0])}."
+        return f"{disagreement}. No one band tells the whole story."
     if max(s.width_ratio for s in found) > _LARGE_WIDTH_RATIO:
         return "The priors agree on where the curves lie, but the prior sets the width of the band."
     return "The priors agree, on the curves and on their errors."
@@ -78,8 +98,8 @@ def _priors(comparison: xr.DataTree, found: list[Sensitivity]) -> Iterator[str]:
     yield (
         f"From one prior to another, the band changes width by up to {width.width_ratio:.1f} times"
         f" ({width.curve}), and the mean moves by up to {shift.shift:.1f}σ of the narrower band"
-        f" ({shift.curve}). Those moves make up to {share.share:.0%} of the variance over all"
-        f" priors ({share.curve})."
+        f" ({shift.curve}). Such moves make up {share.share:.0%} of the variance of {share.curve}"
+        " over all priors, the most for any curve."
     )
 
 
@@ -88,13 +108,13 @@ def _evidence(comparison: xr.DataTree) -> Iterator[str]:
     if answer != AVERAGE:
         yield f"The answer shown is that of {answer}. An average needs each prior's evidence."
         return
-    scored = scored.dropna("prior", subset=["weight"])
-    names, families, weights = (scored[key].values for key in ("prior", "family", "weight"))
-    shares = {" and ".join(names[families == f]): weights[families == f].sum() for f in families}
-    ranked = sorted(shares.items(), key=lambda item: -item[1])
-    listed = ", ".join(f"{name} {share:.0%}" for name, share in ranked)
-    best = names[weights.argmax()]
-    width = float(width_against(scores(comparison), result_of(comparison)).sel(prior=best))
+    ranked = _ranked(scored)
+    listed = ", ".join(
+        f"{' and '.join(names)} {f'{share:.0%}' if share >= 0.01 else 'under 1%'}"
+        for names, share in ranked
+    )
+    best = ranked[0][0][0]
+    width = float(width_against(scored, result_of(comparison)).sel(prior=best))
     yield (
         f"The answer averages the priors by their evidence: {listed}. Alone, {best} would give a"
         f" band {width:.2f} times as wide."
@@ -114,7 +134,7 @@ def _ensembles(comparison: xr.DataTree) -> Iterator[str]:
         yield "An ensemble's band is the spread of trained networks, not a posterior."
         return
     widths = width_against(scored, result_of(comparison))
-    leader = max(names[families != ENSEMBLE], key=lambda n: scored["weight"].sel(prior=n).item())
+    leader = ranked[0][0][0] if (ranked := _ranked(scored)) else comparison.attrs["answer"]
     for name in names[families == ENSEMBLE]:
         width = float(widths.sel(prior=name))
         gap = float(distances(scored).sel(reference=leader, prior=name))
@@ -126,18 +146,38 @@ def _ensembles(comparison: xr.DataTree) -> Iterator[str]:
         )
 
 
+def _gaps(scored: xr.Dataset) -> Iterator[str]:
+    skipped = []
+    for name, remark, how in zip(
+        *(scored[k].values for k in ("prior", "remark", "loo_how")), strict=True
+    ):
+        if remark:
+            yield f"{name}: {remark}"
+        if count := np.count_nonzero(how == NOT_DONE):
+            skipped.append(f"{name} ({count} of {len(how)} rows)")
+    if skipped:
+        yield (
+            f"Leave-one-out needs refits that were not done for {', '.join(skipped)}. Only compare"
+            " refits, and at most --refits times for each method."
+        )
+
+
 def _warnings(comparison: xr.DataTree) -> Iterator[str]:
     for name, reason in json.loads(comparison.attrs["failures"]).items():
-        yield f"{name} gave no result. {' '.join(reason.splitlines())}"
+        lines = (line if line.endswith((".", "?")) else f"{line}." for line in reason.splitlines())
+        yield f"{name} gave no result. {' '.join(lines)}"
     scored = scores(comparison)
     # Among many rows some are bound to lie far out.
     surprising = np.sqrt(9 + 2 * np.log(max(scored.sizes["row"] / 6, 1)))
-    skipped, unbounded = [], []
+    unbounded = []
     for name in method_names(comparison):
         own = scored.sel(prior=name)
         found = json.loads(result_of(comparison, name).attrs["diagnostics"])
         if found.get("tension", 0) > _NOTABLE_TENSION:
             yield f"Under {name}, the tension of the data is {found['tension']:.1f}σ."
+        chi2, rows = float(own["chi2_per_row"]), own.sizes["row"]
+        if significance(chi2 * rows, rows) > _POOR_FIT:
+            yield f"{name} fits the data poorly: χ²/N = {chi2:.2f}."
         if found["unphysical_share"]:
             unbounded.append(name)
         misses = abs(own["loo_pull"].fillna(0).values)
@@ -146,12 +186,6 @@ def _warnings(comparison: xr.DataTree) -> Iterator[str]:
                 f"Under {name}, row {misses.argmax() + 1} lies {misses.max():.1f}σ from what the"
                 " other rows predict."
             )
-        if remark := own["remark"].item():
-            yield f"{name}: {remark}"
-        if count := np.count_nonzero(own["loo_how"].values == NOT_DONE):
-            skipped.append(f"{name} ({count} of {len(misses)} rows)")
-    if skipped:
-        yield f"Leave-one-out needs refits that were not done for {', '.join(skipped)}."
     found = json.loads(result_of(comparison).attrs["diagnostics"])
     if (share := found["unphysical_share"]) > _NOTABLE_UNPHYSICAL:
         sources = [name for name in found.get("weights", ()) if name in unbounded]

@@ -205,7 +205,7 @@ def test_information_is_the_divergence_on_any_scale(shift, width, transform):
 
 def test_a_failure_is_reported_and_loses_nothing_else(comparison, data):
     assert json.loads(comparison.attrs["failures"]) == {"broken": "RuntimeError: out of ideas"}
-    assert "broken gave no result. RuntimeError: out of ideas" in comparison_summary(comparison)
+    assert "broken gave no result. RuntimeError: out of ideas." in comparison_summary(comparison)
     with pytest.raises(RuntimeError):
         compare(data, [Broken(PION, 2.0)], progress=False)
 
@@ -317,6 +317,7 @@ def test_the_commands_compare_report_and_repeat(examples, tmp_path, command, mon
         (["--methods", "gp,gp"], "twice"),
         (["--option", "kernel=log"], "METHOD.NAME=VALUE"),
         (["--methods", "gp", "--option", "ntk.depth=3"], "not among the methods"),
+        (["--option", "gp.kernal=log"], "no option 'kernal'"),
         (["--out", "report.nc"], "ending in .html"),
         (["--lhapdf", "nowhere"], "nowhere"),
     ],

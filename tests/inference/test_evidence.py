@@ -40,6 +40,23 @@ def test_a_constrained_latent_matches_quadrature(table):
     assert abs(found.log - np.log(exact)) < 4 * found.error < 0.1
 
 
+class Wide(bp.Prior):
+    flavors = ("u+",)
+
+    def sample(self, flavors):
+        return numpyro.sample("sizes", dist.Normal().expand([100]).to_event()).sum() * SHAPE[None]
+
+
+def test_few_draws_suffice_in_a_hundred_dimensions(table):
+    data, generator = table(("u", 1, 0.26, 0.5), hadron="pion"), np.random.default_rng(0)
+    noise, slopes = conservative_noise(data), np.full(100, SHAPE @ bp.moment_weights(1))
+    covariance = np.linalg.inv(np.eye(100) + np.outer(slopes, slopes) / 0.5**2)
+    exact = generator.multivariate_normal(covariance @ slopes * 0.26 / 0.5**2, covariance, (2, 250))
+    found = log_evidence(Problem.create(Wide(PION, 2.0), data, noise), noise, exact, generator)
+    miss = found.log - stats.norm.logpdf(0.26, 0, np.sqrt(0.5**2 + slopes @ slopes))
+    assert abs(miss) < 4 * found.error < 0.2
+
+
 @given(st.floats(-300, 300), st.floats(0.5, 2), st.floats(-1, 1), st.integers(0, 100))
 def test_the_bridge_finds_the_mass_of_a_mismatched_density(log_mass, width, shift, seed):
     target, generator = stats.t(5, shift, width), np.random.default_rng(seed)

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import softmax
 
-from bayes_pdf.analysis.comparison.entries import ENSEMBLE, Entry
+from bayes_pdf.analysis.comparison.entries import ENSEMBLE, MODEL_AVERAGE, Entry
 from bayes_pdf.physics.grid import Floats
 from bayes_pdf.replicas.evolve import flavors_of
 
@@ -84,7 +84,7 @@ def model_average(entries: Sequence[Entry], shares: Floats, seed: int) -> xr.Dat
     notes.append(f"The replicas are a mixture of posteriors, weighted by their evidence: {mix}.")
     average.attrs = results[0].attrs | {
         "prior": AVERAGE,
-        "method": "model-average",
+        "method": MODEL_AVERAGE,
         "seed": seed,
         "settings": "{}",
         "diagnostics": json.dumps({"weights": listed, "unphysical_share": unphysical}),

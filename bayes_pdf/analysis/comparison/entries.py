@@ -9,6 +9,7 @@ from bayes_pdf.analysis.comparison.leave_one_out import LeaveOneOut, by_importan
 
 ENSEMBLE = ""
 """The family of a method that has no density."""
+MODEL_AVERAGE = "model-average"
 
 # The decoder is trained on the parametric family, so the two are one opinion about the curves.
 _BROAD = {"decoder", "parametric", "decoderprior", "parametricprior", "spinprior"}
@@ -38,6 +39,8 @@ def entry_for(name: str, result: xr.DataTree) -> Entry:
 
 def family_of(result: xr.DataTree) -> str:
     settings, prior = json.loads(result.attrs["settings"]), result.attrs["prior"].lower()
+    if result.attrs["method"] == MODEL_AVERAGE:
+        return MODEL_AVERAGE
     if "method" not in settings:
         return ENSEMBLE
     options = settings.get("options")

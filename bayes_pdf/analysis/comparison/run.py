@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from bayes_pdf.priors import PRIORS
 from bayes_pdf.priors.base import Prior
 from bayes_pdf.replicas.evolve import evolve
 from bayes_pdf.runtime.cache import compiled_programs_on_disk
+from bayes_pdf.runtime.options import checked_options
 from bayes_pdf.runtime.progress import Report, stages
 
 type Method = str | PathLike[str] | Prior
@@ -71,6 +73,9 @@ def compare(
     named, options = _named(methods), dict(options or {})
     if unknown := set(options) - set(named):
         raise InputError(f"There are options for {min(unknown)}, which is not among the methods.")
+    for name, given in options.items():
+        if factory := _factory(named[name]):
+            checked_options(resolve_name(factory), given, name)
     if refits < 0:
         raise InputError(f"The number of refits cannot be negative; received {refits}.")
     noise = conservative_noise(data, correlation_floor)
@@ -90,8 +95,7 @@ def compare(
                 failures[name] = error
                 continue
             entry.seconds = seconds
-            if isinstance(method, Prior) and entry.family != "broad":
-                entry.family = name  # two objects of one class can be different priors
+            entry.family = _family(entry, method)
             with _remarking(entry, "It could not be scored"):
                 _score(entry, method, own, data, noise, refits, seed, stage)
             entries.append(entry)
@@ -106,6 +110,19 @@ def compare(
             settings=settings
             | {"methods": priors, "refits": refits, "options": options, "scale": scale},
         )
+
+
+def _family(entry: Entry, method: Method) -> str:
+    """What the method shows, and a stored result does not."""
+    if isinstance(method, Prior):
+        # Two objects of one class can be different priors.
+        return entry.family if entry.family == "broad" else entry.name
+    if _factory(method):
+        return entry.family
+    from bayes_pdf.decoders.storage import load_decoder
+
+    trained_on = load_decoder(method).description.family
+    return trained_on if trained_on in ("broad", "toy") else entry.family
 
 
 def _score(
@@ -159,6 +176,11 @@ def _reason(error: Exception) -> str:
     return str(error) if isinstance(error, BayesPdfError) else f"{type(error).__name__}: {error}"
 
 
+def _factory(method: Method) -> str | None:
+    """Where a built-in method is defined."""
+    return (PRIORS | ENSEMBLES).get(method.lower()) if isinstance(method, str) else None
+
+
 def _name(method: Method) -> str:
     return type(method).__name__ if isinstance(method, Prior) else fspath(method)
 
@@ -174,8 +196,8 @@ def _named(methods: Sequence[Method] | Mapping[str, Method]) -> dict[str, Method
     for method in chosen:
         if isinstance(method, Prior):
             names.append(_name(method))
-        elif isinstance(method, str) and method.lower() in known:
-            names.append(method.lower())
+        elif _factory(method):
+            names.append(_name(method).lower())
         elif isinstance(method, str | PathLike) and fspath(method) and Path(method).is_dir():
             names.append(Path(method).resolve().name)
         else:
