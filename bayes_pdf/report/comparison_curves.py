@@ -58,12 +58,13 @@ def plot_ratios(
 ) -> Axes:
     """The edges of each 68% band over the median of ``reference``, by default the answer.
 
-    Where that median changes sign a ratio says nothing, so differences are drawn instead.
+    If that curve changes sign, or is compatible with zero, differences are drawn instead.
     """
     reference = reference or comparison.attrs["answer"]
     framed = x_axis(ax, log_x) <= X
-    base = _edges(comparison, reference, flavor)[1]
-    is_ratio = np.ptp(np.sign(base[framed & (X < 0.7)])) == 0 and base.any()
+    low, base, high = _edges(comparison, reference, flavor)
+    main = framed & (X < 0.7)
+    is_ratio = np.ptp(np.sign(base[main])) == 0 and np.mean((low * high > 0)[main]) > 0.5
     offset: Any = 0.0 if is_ratio else base
     unit: Any = np.where(base * base[framed][0] > 0, base, np.nan) if is_ratio else 1.0
     reach, styles = [], dict(chosen_styles(comparison, methods, with_average=True))

@@ -22,6 +22,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import bayes_pdf as bp
+from bayes_pdf.analysis.calibration import calibrate
 from bayes_pdf.analysis.comparison import run
 from bayes_pdf.analysis.comparison.average import votes, weights
 from bayes_pdf.analysis.comparison.entries import ENSEMBLE, entry_for
@@ -266,8 +267,10 @@ def test_a_set_is_drawn_over_its_own_hadron_only(comparison, real_data):
         plot_band(exact, "u+", ax, lhapdf=real_data / "lhapdf/CJ15nlo_mod.tar.gz")
 
 
-def test_the_page_is_self_contained_and_labels_stay_text(comparison, tmp_path):
-    write_report(comparison, tmp_path / "report.html", tables=tmp_path, progress=False)
+def test_the_page_is_self_contained_and_labels_stay_text(comparison, data, tmp_path):
+    campaign = tmp_path / "campaign.nc"
+    calibrate(data, Exact(PION, 2.0), simulations=10, out=campaign, progress=False)
+    write_report([comparison, campaign], tmp_path / "report.html", tables=tmp_path, progress=False)
     tags, links, texts = set(), [], []
 
     class Reader(HTMLParser):
@@ -283,6 +286,7 @@ def test_the_page_is_self_contained_and_labels_stay_text(comparison, tmp_path):
     assert all(link.startswith("data:") or f'id="{link[1:]}"' in page for link in links)
     images = [link.partition(",")[2] for link in links if link.startswith("data:image")]
     assert len(images) > 10 and all(b"</svg>" in base64.b64decode(image) for image in images)
+    assert "in 10 simulations" in page[: page.index("<img")]
     assert page.index(verdict(comparison).headline) < page.index("<img")
     rows = list(csv.DictReader(io.StringIO((tmp_path / "fit.csv").read_text(encoding="utf-8"))))
     assert [float(row["measured error"]) for row in rows] == list(ERRORS)
