@@ -56,10 +56,9 @@ if __name__ == "__main__":
         seeds = SEEDS if isinstance(prior, str) else SEEDS[:2]  # an object compiles every time
         runs = [compare(data, [prior], seed=seed, refits=0)["scores"] for seed in seeds]
         found = np.array([run["log_evidence"].item() for run in runs])
-        table[name] = {
+        table[f"{name} ({len(seeds)} seeds)"] = {
             "reference": reference,
             "its error": error,
-            "seeds": len(seeds),
             "mean found": found.mean(),
             "stated error": np.mean([run["log_evidence_error"].item() for run in runs]),
             "worst miss": abs(found - reference).max(),
