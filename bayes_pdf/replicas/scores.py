@@ -42,7 +42,7 @@ def rank_counts(ranks: Floats) -> np.ndarray:
 def uniformity(ranks: Floats) -> float:
     """The chance that uniform ranks stray as far as ranks[simulation] do, at any of ``STEPS``.
 
-    This is the test of Säilynoja, Bürkner and Vehtari (arXiv:2103.10522), computed exactly.
+    This is the test of Säilynoja, Bürkner and Vehtari (2022), computed exactly.
     """
     tails = _tails(len(ranks))
     least = tails[np.arange(len(STEPS)), rank_counts(ranks)].min()
