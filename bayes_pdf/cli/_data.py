@@ -11,6 +11,7 @@ from bayes_pdf.errors import InputError
 if TYPE_CHECKING:
     from bayes_pdf.physics.measurements import Measurements
 
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _PANEL = "Reading the data"
 
 Data = Annotated[
@@ -109,6 +110,18 @@ def read_measurements(
         bootstrap=bootstrap,
         configurations=configurations,
     )
+
+
+def plot_beside(out: Path, plot: Path | None) -> Path:
+    """Where the figure that goes with a netCDF result is written."""
+    if out.is_dir():
+        raise InputError(f"{out}: it is a folder. --out names the file to write.")
+    plot = plot or out.with_suffix(".png")
+    if plot.suffix.lower() not in _PLOT_SUFFIXES or plot.is_dir():
+        raise InputError(f"{plot}: the plot must be a file ending in {', '.join(_PLOT_SUFFIXES)}.")
+    if out.resolve() == plot.resolve():
+        raise InputError(f"{out}: --out names the netCDF result, such as post.nc; --plot the plot.")
+    return plot
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

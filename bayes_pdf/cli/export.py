@@ -1,11 +1,11 @@
 """``bayes-pdf export``: a result in, files that other programs read out."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
+from bayes_pdf.cli import _theory
 from bayes_pdf.errors import InputError
 
 
@@ -28,25 +28,16 @@ def export(
     q_max: Annotated[
         float | None, Option(help="The set's highest scale in GeV.", show_default="1000")
     ] = None,
-    order: Annotated[
-        str | None,
-        Option(help="LO, NLO, or NNLO with the extra 'evolution'.", show_default="NLO"),
-    ] = None,
-    alpha_s: Annotated[
-        float | None, Option(help="The coupling at the Z mass.", show_default="0.118")
-    ] = None,
-    charm_mass: Annotated[
-        float | None,
-        Option(help="In GeV. Below it charm stops evolving.", show_default="always active"),
-    ] = None,
-    bottom_mass: Annotated[float | None, Option(help="In GeV.", show_default="4.75")] = None,
+    order: _theory.Order = None,
+    alpha_s: _theory.AlphaS = None,
+    charm_mass: _theory.CharmMass = None,
+    bottom_mass: _theory.BottomMass = None,
     description: Annotated[str, Option(help="Your own words, for the set's SetDesc.")] = "",
     authors: Annotated[str, Option(help="For the set's Authors.")] = "",
 ) -> None:
     """Write a result as an LHAPDF set, or as CSV bands and replicas at any scale."""
     from bayes_pdf.analysis.export import export_csv, export_lhapdf
     from bayes_pdf.io.results import read_result
-    from bayes_pdf.physics.evolution import Theory
     from bayes_pdf.replicas.evolve import recorded_theory
 
     tables = [path for path in (bands, replicas) if path]
@@ -57,13 +48,9 @@ def export(
         raise InputError("--q-min and --q-max are for --lhapdf. The CSV files take --scale.")
 
     posterior = read_result(result)
-    changes: dict[str, Any] = {"order": order, "bottom_mass": bottom_mass}
-    if alpha_s is not None:
-        changes |= {"alpha_s": alpha_s, "alpha_s_scale": Theory.alpha_s_scale, "alpha_s_n_f": 5}
-    if charm_mass is not None:
-        changes |= {"charm_mass": charm_mass, "min_n_f": 3}
-    given = {name: value for name, value in changes.items() if value is not None}
-    theory = replace(recorded_theory(posterior), **given)
+    theory = _theory.changed_theory(
+        recorded_theory(posterior), order, alpha_s, charm_mass, bottom_mass
+    )
 
     if tables:
         print(

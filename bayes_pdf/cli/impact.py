@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bayes_pdf.cli.infer import _check_outputs
+from bayes_pdf.cli import _data
 from bayes_pdf.errors import InputError
 from bayes_pdf.runtime.files import atomic_path
 
@@ -16,8 +16,8 @@ def impact(
     ],
     out: Annotated[Path, Option(help="The netCDF result to write.")],
     data: Annotated[
-        Path | None,
-        Argument(help="A moment table or an FK data card. Without one, moments are only ranked."),
+        list[Path] | None,
+        Argument(help="Data, as for infer. Without any, moments are only ranked."),
     ] = None,
     method: Annotated[str, Option(help="auto, profile, gaussian or reweight.")] = "auto",
     tolerance: Annotated[float, Option(help="T, where the χ² of new data is divided by T².")] = 1.0,
@@ -46,9 +46,13 @@ def impact(
     curve_scale: Annotated[
         float | None, Option(help="Of the curves and the target, in GeV.", show_default="--scale")
     ] = None,
-    hadron: Annotated[str | None, Option(help="That of the data, as for infer.")] = None,
-    polarization: Annotated[str | None, Option(help="That of the data and the set.")] = None,
-    covariance: Annotated[Path | None, Option(help="That of the data, as for infer.")] = None,
+    hadron: _data.Hadron = None,
+    polarization: _data.Polarization = None,
+    covariance: _data.Covariance = None,
+    flavor: _data.Flavor = None,
+    jackknife: _data.Jackknife = None,
+    bootstrap: _data.Bootstrap = None,
+    configurations: _data.Configurations = None,
     correlation_floor: Annotated[
         float | None, Option(help="As for infer.", show_default="0.01")
     ] = None,
@@ -59,29 +63,36 @@ def impact(
 ) -> None:
     """Show what measurements would do to a global fit, and which moment to measure next."""
     from bayes_pdf.analysis.impact import impact as study_impact
-    from bayes_pdf.io.fk_card import is_fk_card, read_fk_card
     from bayes_pdf.io.results import write_result
-    from bayes_pdf.io.table import read_data
     from bayes_pdf.physics.noise import CORRELATION_FLOOR
     from bayes_pdf.report.impact import impact_summary, plot_impact
     from bayes_pdf.runtime.progress import stages
 
-    if out.is_dir():
-        raise InputError(f"{out}: it is a folder. --out names the file to write.")
-    plot = plot or out.with_suffix(".png")
-    _check_outputs(out, plot, [data, covariance, Path(pdf_set)])
+    plot = _data.plot_beside(out, plot)
+    _data.refuse_overwriting((out, plot), [Path(pdf_set)])
     try:
         ends = None if at is None else [float(end) for end in at.split(":")]
     except ValueError:
         raise InputError(f"--at takes one x or a range such as 0.5:0.7, not {at!r}.") from None
 
-    if data is None:
-        if covariance or hadron:
-            raise InputError("--covariance and --hadron describe the data, and none were given.")
+    if not data:
+        if covariance or hadron or flavor or jackknife or bootstrap:
+            raise InputError(
+                "Options such as --covariance and --hadron describe the data, and none were given."
+            )
         measurements = None
     else:
-        measurements = (read_fk_card if is_fk_card(data) else read_data)(
-            data, covariance=covariance, hadron=hadron, polarization=polarization, scale=scale
+        measurements = _data.read_measurements(
+            data,
+            hadron=hadron,
+            polarization=polarization,
+            covariance=covariance,
+            scale=scale,
+            flavor=flavor,
+            jackknife=jackknife,
+            bootstrap=bootstrap,
+            configurations=configurations,
+            outputs=(out, plot),
         )
     with stages() as report:
         report(f"Evaluating {pdf_set}")

@@ -5,11 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from bayes_pdf.cli import _data
-from bayes_pdf.errors import InputError
+from bayes_pdf.cli import _data, _theory
 from bayes_pdf.runtime.files import atomic_path
-
-_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def infer(
@@ -31,6 +28,10 @@ def infer(
     jackknife: _data.Jackknife = None,
     bootstrap: _data.Bootstrap = None,
     configurations: _data.Configurations = None,
+    order: _theory.Order = None,
+    alpha_s: _theory.AlphaS = None,
+    charm_mass: _theory.CharmMass = None,
+    bottom_mass: _theory.BottomMass = None,
     option: _data.Settings = None,
     seed: Annotated[int, Option(help="The same seed gives the same draws.")] = 0,
     chains: int = 4,
@@ -48,10 +49,7 @@ def infer(
     import bayes_pdf as bp
     from bayes_pdf.physics.noise import CORRELATION_FLOOR
 
-    if out.is_dir():
-        raise InputError(f"{out}: it is a folder. --out names the file to write.")
-    plot = plot or out.with_suffix(".png")
-    _check_outputs(out, plot, [*data, covariance, jackknife, bootstrap])
+    plot = _data.plot_beside(out, plot)
     measurements = _data.read_measurements(
         data,
         hadron=hadron,
@@ -62,13 +60,15 @@ def infer(
         jackknife=jackknife,
         bootstrap=bootstrap,
         configurations=configurations,
+        outputs=(out, plot),
     )
     result = bp.infer(
         measurements,
         prior,
         options=_data.named_settings(option),
         method=method.lower(),
-        scale=None if scale == measurements.scale else scale,
+        scale=scale,
+        theory=_theory.changed_theory(measurements.theory, order, alpha_s, charm_mass, bottom_mass),
         seed=seed,
         chains=chains,
         draws=draws,
@@ -80,11 +80,3 @@ def infer(
         bp.plot_bands(result, log_x=log_x).savefig(scratch)
         bp.write_result(result, out)
     print(f"{text}\nWrote {out} and {plot}")
-
-
-def _check_outputs(out: Path, plot: Path, inputs: list[Path | None]) -> None:
-    if plot.suffix.lower() not in _PLOT_SUFFIXES or plot.is_dir():
-        raise InputError(f"{plot}: the plot must be a file ending in {', '.join(_PLOT_SUFFIXES)}.")
-    if out.resolve() == plot.resolve():
-        raise InputError(f"{out}: --out names the netCDF result, such as post.nc; --plot the plot.")
-    _data.refuse_overwriting((out, plot), inputs)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_pdf.errors import InputError
-from bayes_pdf.physics.evolution import Theory, evolved_weights
+from bayes_pdf.physics import evolution
+from bayes_pdf.physics.evolution import Theory
 from bayes_pdf.physics.grid import Floats, X
 from bayes_pdf.physics.hadrons import PROTON, Hadron
 from bayes_pdf.physics.observables import Observable, Ratio, Tabulated
@@ -171,7 +172,7 @@ class Measurements:
     def _weights_of(self, observable: Observable, scale: float) -> Floats:
         vectors = observable.weights()
         if scale != self.scale:
-            vectors = evolved_weights(
+            vectors = evolution.evolved_weights(
                 vectors,
                 start=self.scale,
                 end=scale,

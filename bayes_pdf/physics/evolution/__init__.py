@@ -1,7 +1,5 @@
 """DGLAP evolution, solved in Mellin space and applied as matrices on the grid."""
 
-from bayes_pdf.physics.evolution.operators import evolution_operator, evolved_weights
-from bayes_pdf.physics.evolution.solution import CURVES
-from bayes_pdf.physics.evolution.theory import Point, Theory
+import lazy_loader
 
-__all__ = ["CURVES", "Point", "Theory", "evolution_operator", "evolved_weights"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
