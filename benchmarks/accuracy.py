@@ -75,7 +75,7 @@ def agreement() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=40, help="noise draws for each fit")
+    parser.add_argument("--repeats", type=int, default=24, help="noise draws for each fit")
     parser.add_argument("--only", choices=["paper", "lattice", "agreement"])
     arguments = parser.parse_args()
     parts = {"paper": paper, "lattice": lambda: lattice(arguments.repeats), "agreement": agreement}
