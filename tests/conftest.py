@@ -21,7 +21,9 @@ def real_data():
 def _own_cache(tmp_path_factory):
     """Keep compiled programs and trained ensembles out of the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("BAYES_PDF_CACHE", str(tmp_path_factory.mktemp("cache")))
+        base = tmp_path_factory.getbasetemp()
+        shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+        patch.setenv("BAYES_PDF_CACHE", str(shared / "cache"))
         yield
 
 

@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Exit, Option
 
 from bayes_pdf.cli import _data
-from bayes_pdf.cli.infer import _check_outputs
 from bayes_pdf.errors import InputError
 from bayes_pdf.runtime.files import atomic_path
 
@@ -64,8 +63,7 @@ def calibrate(
     from bayes_pdf.physics.measurements import SAME_SCALE
     from bayes_pdf.physics.noise import CORRELATION_FLOOR
 
-    plot = plot or Path(f"{str(out).removesuffix(out.suffix)}.png")
-    _check_outputs(out, plot, [*data, covariance, jackknife, bootstrap])
+    plot = _data.plot_beside(out, plot)
     measurements = _data.read_measurements(
         data,
         hadron=hadron,
@@ -76,6 +74,7 @@ def calibrate(
         jackknife=jackknife,
         bootstrap=bootstrap,
         configurations=configurations,
+        outputs=(out, plot),
     )
     if scale and abs(scale / measurements.scale - 1) > SAME_SCALE:
         raise InputError(
