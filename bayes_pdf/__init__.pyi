@@ -1,5 +1,9 @@
 from . import decoders as decoders
 from . import ntk as ntk
+from .analysis.calibration import calibrate as calibrate
+from .analysis.calibration import calibration_scores as calibration_scores
+from .analysis.calibration import calibration_verdict as calibration_verdict
+from .analysis.calibration import read_calibration as read_calibration
 from .analysis.comparison.run import compare as compare
 from .analysis.comparison.tree import compare_results as compare_results
 from .analysis.comparison.tree import read_comparison as read_comparison
@@ -50,6 +54,8 @@ from .replicas.rows import recorded_data as recorded_data
 from .replicas.variance import variance_split as variance_split
 from .report.bands import plot_band as plot_band
 from .report.bands import plot_bands as plot_bands
+from .report.calibration import calibration_summary as calibration_summary
+from .report.calibration import plot_calibration as plot_calibration
 from .report.comparison_curves import plot_information as plot_information
 from .report.comparison_curves import plot_methods as plot_methods
 from .report.comparison_curves import plot_prior_share as plot_prior_share

@@ -7,23 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 from cases import (
-    FITS,
     data_folder,
-    draws_at_points,
-    lattice_case,
-    mean_of,
     print_table,
-    score,
-    truth,
 )
 from scipy.linalg import expm
 
-import bayes_pdf as bp
 from bayes_pdf import ntk
 from bayes_pdf.io.linear import read_linear_arrays
 from bayes_pdf.physics.linear import LinearArrays
-from bayes_pdf.replicas.rows import pulls
-from bayes_pdf.runtime.progress import track
 
 REPLICAS, EPOCHS, FROZEN_AT = 100, 50_000, 20_000
 
@@ -121,33 +112,10 @@ def widths() -> None:
     print_table("Width", rows, 3)
 
 
-def lattice(repeats: int) -> None:
-    rows = {}
-    for name in FITS:
-        exact, (cpu, _) = timed(lambda: bp.infer(lattice_case(name), "network-ensemble"))  # noqa: B023
-        numbers = np.array([bp.moment(exact, flavor, 0).values[0] for flavor in ("u-", "d-")]).T
-        print(
-            f"{name}, unfluctuated: largest pull {abs(pulls(exact)).max():.2f}σ, number sum rules"
-            f" to {abs(numbers - [2, 1]).max():.0e}; {cpu:.1f} CPU s."
-        )
-        results = (
-            bp.infer(lattice_case(name, seed), "network-ensemble", seed=seed, progress=False)
-            for seed in track(range(repeats), name)
-        )
-        rows[name] = mean_of([score(draws_at_points(each), truth(name, 2.0)) for each in results])
-    rows["mean"] = mean_of(list(rows.values()))
-    print_table(f"Lattice case, {repeats} noise draws, %", rows)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["training", "widths", "lattice"])
-    parser.add_argument("--repeats", type=int, default=10, help="noise draws for each fit")
+    parts = {"training": training, "widths": widths}
+    parser.add_argument("--only", choices=list(parts))
     arguments = parser.parse_args()
-    parts = {
-        "training": training,
-        "widths": widths,
-        "lattice": lambda: lattice(arguments.repeats),
-    }
     for part in [arguments.only] if arguments.only else parts:
         parts[part]()

@@ -137,14 +137,14 @@ def family_of(name: str, curves: Mapping[str, Any], hadron: Hadron, scale: float
         if not np.ptp(array, axis=0).max() > 1e-9 * abs(array).max():
             raise InputError(f"{name}: {flavor} is the same in every curve, so it has no spread.")
     if not np.array_equal(x, X):
-        arrays = [_on_grid(name, x, array) for array in arrays]
+        arrays = [on_grid(name, x, array) for array in arrays]
     for flavor, array in zip(flavors, arrays, strict=True):
         _check_number(name, array, flavor, hadron)
     xf = np.stack([_normalised(a, f, hadron) for a, f in zip(arrays, flavors, strict=True)], axis=1)
     return Family(name, xf, tuple(flavors), hadron, scale)
 
 
-def _on_grid(name: str, x: Floats, curves: Floats) -> Floats:
+def on_grid(name: str, x: Floats, curves: Floats) -> Floats:
     """Splines between the points, and beyond them the power law at each end."""
     from scipy.interpolate import CubicSpline
 

@@ -27,7 +27,7 @@ from bayes_pdf.analysis.calibration.verdict import (
 from bayes_pdf.errors import InputError
 from bayes_pdf.replicas.scores import STEPS, rank_counts, simultaneous_band
 from bayes_pdf.report.panels import COLORS, panels
-from bayes_pdf.report.summary import _table
+from bayes_pdf.report.summary import aligned
 
 _TITLES = ("68% covers", "95% covers", "68% half-width", "CRPS", "bias/variance")
 _LIKELIHOOD = "log-likelihood"
@@ -77,7 +77,7 @@ def _score_table(campaign: xr.DataTree) -> list[str]:
     rows += [cells(headline_level(campaign), flavor) for flavor in flavors]
     return [
         "In percent, over the bulk. Half-width and CRPS are shares of a typical truth.",
-        *_table([["level", "curve", *_TITLES], *rows]),
+        *aligned([["level", "curve", *_TITLES], *rows]),
     ]
 
 

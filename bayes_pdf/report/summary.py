@@ -62,7 +62,7 @@ def _rows(result: xr.DataTree, data: Measurements) -> list[str]:
     ]
     source = "source" if any(row.label for row in data.rows) else ""
     header = "row", "read as", "measured", "fitted", "pull", source
-    return _table([header, *cells]) if cells else []
+    return aligned([header, *cells]) if cells else []
 
 
 def _datasets(result: xr.DataTree, data: Measurements) -> list[str]:
@@ -72,7 +72,7 @@ def _datasets(result: xr.DataTree, data: Measurements) -> list[str]:
         worst = [f"{own[row]:+.1f} (row {row + 1})" for row in np.argsort(-abs(own))[:_WORST_PULLS]]
         reading, chi2 = str(data.rows[rows[0]].observable), chi2_per_row(result, name)
         cells.append((name, reading, str(len(rows)), f"{chi2:.3f}", ", ".join(worst)))
-    return _table([("data set", "read as", "N", "chi2/N", "worst pulls"), *cells]) if cells else []
+    return aligned([("data set", "read as", "N", "chi2/N", "worst pulls"), *cells]) if cells else []
 
 
 def _predictions(result: xr.DataTree, data: Measurements) -> Iterator[str]:
@@ -82,7 +82,7 @@ def _predictions(result: xr.DataTree, data: Measurements) -> Iterator[str]:
         cells.append((str(following), with_error(draws.mean(), draws.std())))
     if cells:
         yield f"Predicted next moments, at {result.attrs['scale']:g} GeV"
-        yield from _table(cells)
+        yield from aligned(cells)
 
 
 def _reach(result: xr.DataTree) -> Iterator[str]:
@@ -100,7 +100,7 @@ def _reach(result: xr.DataTree) -> Iterator[str]:
     if untouched := [f for f in stored(result, "posterior/flavor") if f not in shown]:
         cells.append((", ".join(untouched), "nowhere (not measured)"))
     yield "The data constrain these x ranges; elsewhere the band is mostly or only the prior"
-    yield from _table(cells)
+    yield from aligned(cells)
 
 
 def _variance(result: xr.DataTree) -> Iterator[str]:
@@ -112,7 +112,7 @@ def _variance(result: xr.DataTree) -> Iterator[str]:
         parts = variance.variance_split(result, flavor).sel(x=slice(low, high)).values
         cells.append((flavor, *(f"{share:.0%}" for share in (parts / parts.sum(0)).mean(axis=1))))
     yield f"Sources of the variance, averaged over {low:g} < x < {high:g}"
-    yield from _table([("", "data noise", "unresolved", "hyperparameters"), *cells])
+    yield from aligned([("", "data noise", "unresolved", "hyperparameters"), *cells])
 
 
 def _diagnostics(result: xr.DataTree) -> Iterator[str]:
@@ -144,6 +144,6 @@ def _diagnostics(result: xr.DataTree) -> Iterator[str]:
         yield f"Warning: {share:.1%} of the draws have q+ below |q-|, or quark momentum above 1."
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -43,7 +43,7 @@ def test_compression_keeps_the_chi2_of_every_curve(rows, rank, seed):
     assert after @ after == pytest.approx(before @ before, rel=1e-10)
 
 
-def test_evidence_and_tension_are_those_of_the_whole_table():
+def test_evidence_is_that_of_the_whole_table_and_tension_is_not_diluted():
     import jax
     from scipy.stats import chi2, norm
 
@@ -59,8 +59,14 @@ def test_evidence_and_tension_are_those_of_the_whole_table():
     found = json.loads(result.attrs["diagnostics"])
     evidence = multivariate_normal(cov=covariance).logpdf(misses)
     assert found["log_evidence"] == pytest.approx(evidence, abs=1e-6)
-    tail = chi2.sf(misses @ np.linalg.solve(covariance, misses), len(data))
-    assert found["tension"] == pytest.approx(norm.isf(tail / 2), abs=1e-6)
+    misfit = misses @ np.linalg.solve(covariance, misses)
+    whitening = np.linalg.inv(np.linalg.cholesky(data.correlation)) / data.errors
+    design, values = whitening @ weights.reshape(len(data), -1), whitening @ data.values
+    left, singular, _ = np.linalg.svd(design, full_matrices=False)
+    movable = left[:, singular > 1e-14 * singular[0]]
+    fixed = values @ values - np.sum((values @ movable) ** 2)
+    tail = min(chi2.sf(misfit, len(data)), chi2.sf(misfit - fixed, movable.shape[1]))
+    assert found["tension"] == pytest.approx(norm.isf(tail / 2), abs=1e-3)
     assert bp.recorded_data(result).datasets == data.datasets
 
 
@@ -95,5 +101,7 @@ def test_a_long_table_does_not_hide_a_conflict_with_a_moment():
     generous = table(covariance=4 * TABLE.covariance)
     data = with_momentum(generous, MOMENTUM + 0.23)
     result = bp.infer(data, "nngp", draws=100, progress=False)
-    assert json.loads(result.attrs["diagnostics"])["tension"] < 3
-    assert "Fit each data set alone" in bp.summary(result)
+    assert json.loads(result.attrs["diagnostics"])["tension"] > 4
+    assert "Warning: that is high" in bp.summary(result)
+    with pytest.raises(bp.FitError):
+        bp.infer(with_momentum(generous, MOMENTUM + 0.3), "nngp", draws=100, progress=False)

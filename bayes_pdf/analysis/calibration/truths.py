@@ -101,7 +101,7 @@ def _members(pdf: PdfSet, data: Measurements) -> Truths:
     first = int(pdf.uncertainty.kind == "replicas")
     members = pdf.xf(flavors, x, data.scale)[first : 1 + pdf.uncertainty.fit_members]
     curves = [
-        particle.sign(flavor) * families._on_grid(pdf.name, x, members[:, index])
+        particle.sign(flavor) * families.on_grid(pdf.name, x, members[:, index])
         for index, flavor in enumerate(flavors)
     ]
     xf = np.stack(curves, axis=1)
