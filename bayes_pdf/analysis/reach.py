@@ -13,6 +13,7 @@ from bayes_pdf.replicas.rows import recorded_data
 from bayes_pdf.replicas.tree import stored
 
 _WIDTH_RATIO = np.sqrt(0.5)
+_KNOWN_SHAPE = 0.4
 _TAIL = 0.025
 
 
@@ -29,6 +30,9 @@ def constrained_ranges(result: xr.DataTree, flavor: str) -> list[tuple[float, fl
         (b["lower"] * b["upper"] > 0).values[X > 1e-4].all() for b in (posterior, prior)
     )
     narrowed = _width(posterior, one_signed) < _WIDTH_RATIO * _width(prior, one_signed)
+    if result.attrs["polarization"] != "unpolarized":
+        # Learning only the sign and the size narrows such a prior everywhere.
+        narrowed &= _width(posterior, relative=True) < _KNOWN_SHAPE
     # Monte Carlo noise would break a range that grazes the threshold into slivers.
     inside = binary_opening(
         binary_closing(narrowed, np.ones(3)) & _probed(result, flavor), np.ones(3)

@@ -122,7 +122,7 @@ def test_the_neutron_is_the_proton_with_u_and_d_exchanged():
 
 
 def test_the_light_sea_is_flavour_blind_at_small_x():
-    curves = draws("decoder", "proton")
+    curves = {flavor: xf[:, bp.X < 0.5] for flavor, xf in draws("decoder", "proton").items()}
     ratio = (curves["d+"] - curves["d-"]) / (curves["u+"] - curves["u-"])
     np.testing.assert_allclose(ratio[:, 0], 1, atol=1e-4)
     assert np.log(ratio[:, np.searchsorted(bp.X, 0.15)]).std() > 0.2

@@ -36,6 +36,9 @@ def test_charges_are_fitted_with_no_number_sum_rule(data, prior, options):
     assert charge.std() == pytest.approx(data.errors[0], rel=0.3)
     assert bp.moment(result, "u-", 0).std() > 0.05
     assert data is HELICITY or "g" not in result["posterior"]["flavor"]
+    if prior == "decoder":
+        ((low, high),) = bp.constrained_ranges(result, "u+ - d+")
+        assert 0.01 < low < 0.2 < high < 0.7
     text = bp.summary(result)
     assert text.startswith(data.polarization.capitalize()) and "Warning" not in text
     assert ("<x^2> of u+ - d+" in text) == (data is HELICITY)
