@@ -47,7 +47,7 @@ class Refit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PosteriorRefits:
-    """Threads may share this."""
+    """Fits of the valence quarks' curves and the measured ones. Threads may share this."""
 
     problem: Problem
     data: Measurements
@@ -58,6 +58,9 @@ class PosteriorRefits:
     def __call__(self, values: Floats, generator: np.random.Generator) -> Refit:
         rows = np.arange(len(values))
         problem = self.problem.with_rows(_with_values(self.data, values), self.noise, rows)
+        # Drawing the curves that are only the prior would take a tenth of the time.
+        wanted = {*self.data.hadron.valence_flavors, *self.data.flavors}
+        problem = replace(problem, all_flavors=tuple(f for f in problem.all_flavors if f in wanted))
         mode = find_mode(problem)
         if not tension_of(problem, mode.misfit, len(values)) < TENSION_LIMIT:
             raise FitError("No curve of the prior fits the data.")
