@@ -141,7 +141,8 @@ def _diagnostics(result: xr.DataTree) -> Iterator[str]:
         if found["tension"] > _NOTABLE_TENSION:
             yield "Warning: that is high. Check the rows, and compare priors, before you publish."
     if share := found["unphysical_share"]:
-        yield f"Warning: {100 * share:.3g}% of the draws have q+ below |q-|, or quark momentum above 1."
+        percent = f"{100 * share:.3g}%"
+        yield f"Warning: {percent} of the draws have q+ below |q-|, or quark momentum above 1."
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
