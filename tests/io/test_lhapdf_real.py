@@ -66,7 +66,7 @@ def test_each_helicity_replica_matches_its_authors_moment(real_data, real_set, f
     expected = np.loadtxt(folder / f"pol_mom_{file}.res", usecols=1)
     moments = real_set("NNPDFpol11_100").moments(list(terms), [power], 2.0)
     found = moments[1:, :, 0] @ list(terms.values())
-    np.testing.assert_allclose(found, expected, rtol=0, atol=0.01 * expected.std())
+    np.testing.assert_allclose(found, expected, rtol=0, atol=min(2e-4, 0.01 * expected.std()))
 
 
 def test_a_helicity_set_does_not_pass_as_unpolarized(real_set):
