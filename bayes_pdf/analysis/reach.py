@@ -22,7 +22,7 @@ def constrained_ranges(result: xr.DataTree, flavor: str) -> list[tuple[float, fl
 
     There the data at least halve the prior's variance, and some row of the same quark draws its
     value from there. The second condition leaves out the ends, where a band can narrow only
-    because the prior ties it to the middle.
+    because the prior ties it to the middle. A polarised curve's shape must also be known.
     """
     posterior, prior = band(result, flavor), band(result, flavor, group="prior")
     # On a falling curve, a posterior that merely sits lower is narrower in absolute terms.

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayes_pdf.errors import FitError, InputError
-from bayes_pdf.inference.chains import Chains
+from bayes_pdf.errors import FitError
+from bayes_pdf.inference.chains import FIRST_WINDOWS, TARGET_ACCEPTANCES, Chains
 from bayes_pdf.inference.completion import Draws, posterior_draws
-from bayes_pdf.inference.ensembles import ENSEMBLES
+from bayes_pdf.inference.ensembles import is_ensemble
 from bayes_pdf.inference.model import prior_for
 from bayes_pdf.inference.nuts import DIVERGENCE_LIMIT
-from bayes_pdf.inference.posterior import SAMPLERS
+from bayes_pdf.inference.posterior import SAMPLERS, check_method
 from bayes_pdf.inference.problem import Problem
 from bayes_pdf.inference.run import infer
 from bayes_pdf.inference.tension import TENSION_LIMIT, tension_of
@@ -78,7 +78,7 @@ class PosteriorRefits:
             )
             found = sampled.draws, sampled.diagnostics["ess"]
         draws, ess = found
-        if draws.exact.mean() < 0.99:
+        if draws.pushed_below_zero:
             raise FitError("The data push the curves below zero.")
         return Refit(problem.all_flavors, np.concatenate(draws.xf), ess, retried)
 
@@ -87,7 +87,7 @@ class PosteriorRefits:
     ) -> tuple[Draws, float] | None:
         """The first attempt of ``run_nuts``, with fewer chains. None if it misses its checks."""
         chains = Chains(problem, whitening, _CHAINS, generator)
-        chains.warm_up((50, 100), 0.87)
+        chains.warm_up(FIRST_WINDOWS, TARGET_ACCEPTANCES[0])
         records = chains.sample(-(-self.draws // _CHAINS), 1, _quiet, "")
         if records["divergences"].mean() > DIVERGENCE_LIMIT:
             return None
@@ -138,11 +138,8 @@ def refits_of(
 
     It raises ``FitError`` or ``ConvergenceError`` as ``infer`` does, but looks for no row to blame.
     """
-    if method not in SAMPLERS:
-        raise InputError(f"unknown method {method!r}; choose from {', '.join(SAMPLERS)}.")
-    if isinstance(prior, str) and prior.lower() in ENSEMBLES:
-        if method != "nuts":
-            raise InputError(f"{prior} is trained, not sampled, so it cannot use {method}.")
+    check_method(prior, method)
+    if is_ensemble(prior):
         return EnsembleRefits(prior, data, options, correlation_floor)
     noise = conservative_noise(data, correlation_floor)
     problem = Problem.create(prior_for(data, prior, options), data, noise)

@@ -12,6 +12,11 @@ from bayes_pdf.runtime.threads import in_parallel
 
 type Records = dict[str, np.ndarray]
 
+FIRST_WINDOWS = (50, 100)
+"""The warm-up of chains that start from the Laplace approximation."""
+TARGET_ACCEPTANCES = (0.87, 0.95, 0.985, 0.995)
+"""For a first run, and for each retry after divergences."""
+
 _LAST_WINDOW = 50
 
 

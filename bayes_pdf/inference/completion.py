@@ -22,6 +22,7 @@ from bayes_pdf.runtime.threads import in_parallel
 
 _BATCH = 50
 _REDRAWS = 3
+_INEXACT_LIMIT = 0.01
 
 
 class Draws(NamedTuple):
@@ -35,6 +36,11 @@ class Draws(NamedTuple):
     """For a Gaussian process, what ``marginal.scatter`` gives."""
     positions: Floats | None = None
     """The sampler's, from which these were completed."""
+
+    @property
+    def pushed_below_zero(self) -> bool:
+        """Whether the data ask for unphysical curves too often for the draws to be trusted."""
+        return bool(self.exact.mean() < 1 - _INEXACT_LIMIT)
 
 
 def posterior_draws(problem: Problem, positions: Floats, generator: np.random.Generator) -> Draws:

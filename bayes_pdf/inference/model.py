@@ -11,7 +11,7 @@ import numpyro.distributions as dist
 
 from bayes_pdf import priors
 from bayes_pdf.errors import InputError
-from bayes_pdf.inference.ensembles import ENSEMBLES
+from bayes_pdf.inference.ensembles import is_ensemble
 from bayes_pdf.physics.measurements import Measurements
 from bayes_pdf.physics.noise import CORRELATION_FLOOR, conservative_noise
 from bayes_pdf.priors.base import Prior
@@ -71,7 +71,7 @@ def prior_for(
     data: Measurements, prior: str | PathLike[str] | Prior, options: Mapping[str, Any]
 ) -> Prior:
     """The prior to use for these data, once it is known to describe them."""
-    if isinstance(prior, str) and prior.lower() in ENSEMBLES:
+    if is_ensemble(prior):
         raise InputError(f"{prior} is an ensemble, which has no density. Use infer to train it.")
     hadron = data.hadron
     if not isinstance(prior, Prior):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bayes_pdf.errors import ConvergenceError
-from bayes_pdf.inference.chains import Chains
+from bayes_pdf.inference.chains import FIRST_WINDOWS, TARGET_ACCEPTANCES, Chains
 from bayes_pdf.inference.completion import posterior_draws
 from bayes_pdf.inference.convergence import LEAST_ESS, RHAT_LIMIT, Sampled, convergence
 from bayes_pdf.inference.nuts_kernel import Plan, run_block
@@ -16,7 +16,6 @@ from bayes_pdf.runtime.progress import Report
 DIVERGENCE_LIMIT = 1e-3
 """The share of transitions above which divergences could bend a 95% band."""
 
-_TARGET_ACCEPTANCES = (0.87, 0.95, 0.985, 0.995)
 _ATTEMPTS = 6
 _MOST_THINNING = 64
 _MOST_GRADIENTS = 30_000_000
@@ -37,12 +36,12 @@ def run_nuts(
     report: Report,
 ) -> Sampled:
     sampler = Chains(problem, whitening, chains, generator)
-    targets = list(_TARGET_ACCEPTANCES)
+    targets = list(TARGET_ACCEPTANCES)
     thinning, spent, notes = 1, 0, list[str]()
     for attempt in range(1, _ATTEMPTS + 1):
         stage = "NUTS" if attempt == 1 else f"NUTS, attempt {attempt}"
         report(f"{stage}: warming up")
-        sampler.warm_up((50, 100) if attempt == 1 else (250,), targets[0])
+        sampler.warm_up(FIRST_WINDOWS if attempt == 1 else (250,), targets[0])
         records = sampler.sample(draws, thinning, report, stage)
         report(f"{stage}: checking convergence")
         result = posterior_draws(problem, sampler.whitening.position(records["white"]), generator)

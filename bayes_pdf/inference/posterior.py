@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayes_pdf.errors import ConvergenceError
+from bayes_pdf.errors import ConvergenceError, InputError
 from bayes_pdf.inference.completion import Draws, compile_completion, posterior_draws, prior_draws
 from bayes_pdf.inference.convergence import Sampled
+from bayes_pdf.inference.ensembles import is_ensemble
 from bayes_pdf.inference.evidence import log_evidence
 from bayes_pdf.inference.nuts import compile_nuts, run_nuts
 from bayes_pdf.inference.problem import Problem, origin
@@ -40,7 +41,13 @@ class Sampler(NamedTuple):
 SAMPLERS = {"nuts": Sampler(compile_nuts, run_nuts), "svi": Sampler(compile_svi, run_svi)}
 
 _PRIOR_DRAWS = 2000
-_INEXACT_LIMIT = 0.01
+
+
+def check_method(prior: object, method: str) -> None:
+    if method not in SAMPLERS:
+        raise InputError(f"unknown method {method!r}; choose from {', '.join(SAMPLERS)}.")
+    if is_ensemble(prior) and method != "nuts":
+        raise InputError(f"{prior} is trained, not sampled, so it cannot use {method}.")
 
 
 def sample_posterior(
@@ -74,7 +81,7 @@ def sample_posterior(
             sampled = Sampled("exact", exact, {})
         else:
             sampled = sampler.run(problem, laplace(problem, mode), chains, draws, generator, report)
-        if sampled.draws.exact.mean() < 1 - _INEXACT_LIMIT:
+        if sampled.draws.pushed_below_zero:
             raise unfit(data, list(range(len(data))), "they push the curves below zero")
         fit = Fit(
             method=sampled.method,

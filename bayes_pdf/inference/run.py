@@ -11,9 +11,9 @@ import numpy as np
 import xarray as xr
 
 from bayes_pdf.errors import InputError
-from bayes_pdf.inference.ensembles import ENSEMBLES
+from bayes_pdf.inference.ensembles import ENSEMBLES, is_ensemble
 from bayes_pdf.inference.model import check_data, prior_for
-from bayes_pdf.inference.posterior import SAMPLERS, sample_posterior
+from bayes_pdf.inference.posterior import check_method, sample_posterior
 from bayes_pdf.inference.tension import unfit
 from bayes_pdf.physics.evolution import Theory
 from bayes_pdf.physics.measurements import SAME_SCALE, Measurements
@@ -54,7 +54,8 @@ def infer(
     Raises ``FitError`` if no curve of the prior fits the data, and ``ConvergenceError`` if the
     sampler cannot pass its checks.
     """
-    _check_settings(method, seed, chains, draws)
+    check_method(prior, method)
+    _check_settings(seed, chains, draws)
     check_data(data)
     if theory:
         data = replace(data, theory=theory)
@@ -63,9 +64,7 @@ def infer(
     options = dict(options or {})
     settings: dict[str, Any] = {"correlation_floor": correlation_floor, "options": options}
     run: Callable[..., Fit]
-    if isinstance(prior, str) and prior.lower() in ENSEMBLES:
-        if method != "nuts":
-            raise InputError(f"{prior} is trained, not sampled, so it cannot use {method}.")
+    if is_ensemble(prior):
         train = resolve_name(ENSEMBLES[prior.lower()])
         run = partial(train, **checked_options(train, options, prior))
     else:
@@ -91,9 +90,7 @@ def infer(
     return evolve(result, scale)
 
 
-def _check_settings(method: str, seed: int, chains: int, draws: int) -> None:
-    if method not in SAMPLERS:
-        raise InputError(f"unknown method {method!r}; choose from {', '.join(SAMPLERS)}.")
+def _check_settings(seed: int, chains: int, draws: int) -> None:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
         raise InputError(f"The seed must be a whole number from 0 to 2^63 - 1, not {seed!r}.")
     if chains < 2 or draws < 20 or chains * draws > MAX_DRAWS:

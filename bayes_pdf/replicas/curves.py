@@ -7,10 +7,10 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from bayes_pdf.errors import InputError
-from bayes_pdf.physics.flavors import format_flavor, parse_flavor
+from bayes_pdf.physics.flavors import format_flavor
 from bayes_pdf.physics.grid import interpolation_weights, moment_weights
 from bayes_pdf.physics.hadrons import hadron_named
-from bayes_pdf.physics.observables import Moment
+from bayes_pdf.physics.observables import Moment, parse_curve
 
 
 def curve(
@@ -20,10 +20,7 @@ def curve(
 
     It is on the result's grid, or interpolated to the points ``x``.
     """
-    hadron = hadron_named(result.attrs["hadron"])
-    terms = parse_flavor(flavor, 0, hadron)
-    if terms != parse_flavor(flavor, 1, hadron):
-        raise InputError(f"flavor {flavor!r} does not name a curve: add + or -, as in u+ or u-.")
+    terms = parse_curve(flavor, hadron_named(result.attrs["hadron"]))
     draws = _combination(result, terms, group)
     if x is None:
         return draws

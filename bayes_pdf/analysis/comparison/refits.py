@@ -9,7 +9,7 @@ import numpy as np
 
 from bayes_pdf.analysis.comparison.leave_one_out import REFIT, LeaveOneOut
 from bayes_pdf.errors import ConvergenceError
-from bayes_pdf.inference.chains import Chains
+from bayes_pdf.inference.chains import FIRST_WINDOWS, TARGET_ACCEPTANCES, Chains
 from bayes_pdf.inference.completion import posterior_draws
 from bayes_pdf.inference.ensembles import ENSEMBLES
 from bayes_pdf.inference.evidence import log_evidence
@@ -24,7 +24,7 @@ from bayes_pdf.runtime.options import checked_options
 # One number is wanted of a refit, not a band, so it is held to less than ``infer`` is.
 _CHAINS, _DRAWS = 2, 400
 _RHAT_LIMIT, _LEAST_ESS, _MOST_DIVERGENT = 1.05, 100, 0.01
-_ATTEMPTS = ((0.87, 1), (0.95, 4))  # the target acceptance, and the thinning
+_ATTEMPTS = ((TARGET_ACCEPTANCES[0], 1), (TARGET_ACCEPTANCES[1], 4))  # with the thinning
 _SMALLER_ENSEMBLES = {"seed-ensemble": {"members": 2}, "network-ensemble": {"replicas": 40}}
 
 
@@ -51,7 +51,7 @@ def refit_posterior(
     else:
         chains = Chains(reduced, laplace(reduced, find_mode(reduced)), _CHAINS, generator)
         for target, thinning in _ATTEMPTS:
-            chains.warm_up((50, 100), target)
+            chains.warm_up(FIRST_WINDOWS, target)
             records = chains.sample(_DRAWS, thinning, lambda _: None, "")
             positions = chains.whitening.position(records["white"])
             expected = expected_at(positions)
