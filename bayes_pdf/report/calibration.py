@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import xarray as xr
@@ -27,7 +27,7 @@ from bayes_pdf.analysis.calibration.verdict import (
 from bayes_pdf.errors import InputError
 from bayes_pdf.replicas.scores import STEPS, rank_counts, simultaneous_band
 from bayes_pdf.report.panels import COLORS, panels
-from bayes_pdf.report.summary import aligned
+from bayes_pdf.report.terminal import aligned, paragraphs
 
 _TITLES = ("68% covers", "95% covers", "68% half-width", "CRPS", "bias/variance")
 _LIKELIHOOD = "log-likelihood"
@@ -47,9 +47,7 @@ def calibration_summary(campaign: xr.DataTree) -> str:
         [line for level in campaign.children for line in _fits(campaign, level)],
         [*_ranks(campaign), *(f"Note: {note}" for note in notes)],
     )
-    # A label from a user's file must not be able to steer their terminal.
-    text = "\n\n".join("\n".join(section) for section in sections if section)
-    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+    return paragraphs(sections)
 
 
 def _heading(campaign: xr.DataTree, gap: str = " ") -> str:
@@ -180,7 +178,12 @@ def plot_calibration(campaign: xr.DataTree, *, level: str | None = None) -> Figu
     """Coverage above, and ranks below. The level is L1 where that was run."""
     level = level or headline_level(campaign)
     figure, axes = panels(2, 2, size=(4.0, 2.7))
-    plots = plot_coverage, plot_coverage_by_curve, plot_rank_ecdf, plot_rank_histogram
+    plots: tuple[Callable[..., Axes], ...] = (
+        plot_coverage,
+        plot_coverage_by_curve,
+        plot_rank_ecdf,
+        plot_rank_histogram,
+    )
     for plot, ax in zip(plots, axes.flat, strict=True):
         plot(campaign, ax, level=level)
     outcome = calibration_verdict(campaign, level).outcome

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from bayes_pdf.physics.measurements import with_error
+from bayes_pdf.report.terminal import paragraphs
 
 _METHODS = {
     "none": "no new data",
@@ -34,8 +35,7 @@ def impact_summary(study: xr.DataTree) -> str:
     if "plan" in study:
         sections.append(_ranking(study))
     sections.append([f"Note: {note}" for note in json.loads(study.attrs["notes"])])
-    text = "\n\n".join("\n".join(section) for section in sections if section)
-    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+    return paragraphs(sections)
 
 
 def _heading(study: xr.DataTree) -> str:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
+from bayes_pdf.report.terminal import printable
+
 # The palette of Okabe and Ito, which readers with any common colour blindness can tell apart.
 _COLORS = {
     "average": "#000000",
@@ -44,8 +46,7 @@ def method_styles(names: Sequence[str]) -> dict[str, Style]:
 
 def literal(text: Any) -> str:
     """A user's words, such that Matplotlib prints them and does not read them as mathematics."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in str(text))
-    return printable.replace("$", r"\$")
+    return printable(text).replace("$", r"\$")
 
 
 def flavor_math(flavor: str, polarization: str = "unpolarized") -> str:

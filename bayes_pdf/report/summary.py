@@ -1,7 +1,7 @@
 """The short text that follows a fit."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
@@ -13,6 +13,7 @@ from bayes_pdf.replicas import variance
 from bayes_pdf.replicas.curves import moment
 from bayes_pdf.replicas.rows import chi2_per_row, pulls, recorded_data
 from bayes_pdf.replicas.tree import stored
+from bayes_pdf.report.terminal import aligned, paragraphs
 
 _NOTABLE_TENSION = 3.0
 _WORST_PULLS = 3
@@ -31,9 +32,7 @@ def summary(result: xr.DataTree) -> str:
         _variance(result),
         [*_diagnostics(result), *(f"Note: {note}" for note in json.loads(result.attrs["notes"]))],
     )
-    # A label from a user's file must not be able to steer their terminal.
-    text = "\n\n".join("\n".join(section) for section in map(list, sections) if section)
-    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+    return paragraphs(sections)
 
 
 def heading(result: xr.DataTree) -> str:
@@ -143,8 +142,3 @@ def _diagnostics(result: xr.DataTree) -> Iterator[str]:
     if share := found["unphysical_share"]:
         percent = f"{100 * share:.3g}%"
         yield f"Warning: {percent} of the draws have q+ below |q-|, or quark momentum above 1."
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bayes_pdf.physics.measurements import with_error
+from bayes_pdf.report.terminal import printable
 
 _TEX_ESCAPES = str.maketrans(
     {letter: "\\" + letter for letter in "&%$#_{}"}
@@ -82,7 +83,7 @@ class Table:
 
 def plain(cell: Cell) -> str:
     """On one line, with nothing that could steer a terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in str(cell))
+    return printable(cell)
 
 
 def _csv_cell(cell: Cell) -> object:
